@@ -1,0 +1,1 @@
+"""Every Cypher statement, shipped as data of the package."""

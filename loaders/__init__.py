@@ -1,0 +1,1 @@
+"""Descriptions of the public data sets, shipped as data of the package."""

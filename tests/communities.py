@@ -1,0 +1,31 @@
+"""Small data for tests."""
+
+import numpy as np
+import pandas as pd
+
+from trustgraph.data.dataset import Dataset
+
+
+def dataset(ratings=(), trust=(), seen=()):
+    """A Dataset from clean (user, item, rating), (truster, trustee, value) and (user, item) tuples."""
+    tables = {"ratings": ratings, "trust": trust, "seen": seen}
+    kinds = {name: getattr(Dataset(), name).dtypes for name in tables}
+    return Dataset(
+        **{
+            name: pd.DataFrame(list(rows), columns=kinds[name].index).astype(kinds[name])
+            for name, rows in tables.items()
+        }
+    )
+
+
+def random_dataset(seed, users=8, items=6, rated=0.5, trusted=0.3, grades=(0.3, 0.6, 1.0)):
+    """Structureless data with cycles in its trust, for comparing kernels with their references."""
+    rng = np.random.default_rng(seed)
+    return dataset(
+        [(f"u{u}", f"i{i}", rng.integers(1, 6)) for u, i in np.argwhere(rng.random((users, items)) < rated)],
+        [
+            (f"u{u}", f"u{v}", rng.choice(grades))
+            for u, v in np.argwhere(rng.random((users, users)) < trusted)
+            if u != v
+        ],
+    )

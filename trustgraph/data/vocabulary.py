@@ -1,0 +1,55 @@
+"""The one place that maps ids to numbers."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trustgraph.data.rows import Array
+
+
+class Vocabulary:
+    """Sorted ids, numbered from 0. Every other id gets the next number, `stranger`, whose rows are empty."""
+
+    def __init__(self, ids: list[str]) -> None:
+        self.ids = ids
+        self.stranger = len(ids)
+
+    @classmethod
+    def of(cls, *columns: pd.Series[Any]) -> Vocabulary:
+        return cls(pd.concat(columns).drop_duplicates().sort_values().tolist())
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __contains__(self, name: str) -> bool:
+        return self.number(name) != self.stranger
+
+    def number(self, name: str) -> int:
+        place = bisect_left(self.ids, name)
+        return place if self.ids[place : place + 1] == [name] else self.stranger
+
+    def numbers(self, names: Sequence[str] | pd.Series[Any]) -> Array:
+        if isinstance(names, pd.Series):
+            places, distinct = pd.factorize(names)
+            found: Array = self.numbers(distinct.tolist())[places]
+            return found
+        return np.fromiter(map(self._numbers.get, names, repeat(self.stranger)), np.int32, len(names))
+
+    def names(self, numbers: Array | Iterable[int]) -> list[str]:
+        return list(map(self.ids.__getitem__, np.asarray(numbers).tolist()))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self.ids, range(len(self.ids)), strict=True))
+
+
+def stable_keys(names: Sequence[str]) -> Array:
+    """A 64-bit hash of each id. Random draws use it, so they don't change when other users come or go."""
+    return pd.util.hash_array(np.array(names, object), categorize=False)

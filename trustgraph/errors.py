@@ -1,0 +1,17 @@
+"""Failures that a user can mend. Each message names the cause and, where there is one, the fix."""
+
+
+class TrustgraphError(Exception):
+    """The base of them all. The command line prints these without a traceback."""
+
+
+class InputError(TrustgraphError, ValueError):
+    """A file, frame, id or setting that can't be used."""
+
+
+class ModelError(TrustgraphError):
+    """A fitted model that is missing, damaged or from a newer release."""
+
+
+class StoreError(TrustgraphError):
+    """A database that can't be started, reached or used."""

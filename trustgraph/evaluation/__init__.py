@@ -1,0 +1,1 @@
+"""Splits, measures, significance and the report."""

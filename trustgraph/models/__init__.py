@@ -1,0 +1,1 @@
+"""One algorithm a file, behind the interface in `base`."""

@@ -1,0 +1,82 @@
+"""The interface behind every model. Ids, clipping, the fallback and filters live around it, in `model`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+
+from trustgraph.data.community import Community, Profiles
+from trustgraph.data.rows import Array, Rows
+from trustgraph.errors import InputError
+
+State: TypeAlias = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A model's settings: numbers, flags and words, checked in `__post_init__` with `require`."""
+
+
+def require(condition: bool, message: str) -> None:
+    if not condition:
+        raise InputError(message)
+
+
+class Estimates(NamedTuple):
+    ratings: Array  # NaN where the algorithm doesn't cover the pair
+    low: Array | None = None
+    high: Array | None = None
+
+
+class Part(NamedTuple):
+    """One reason behind an answer. An answer's amounts add up to it."""
+
+    kind: str  # a key of `explanations.PHRASES`
+    amount: float
+    path: tuple[int, ...] = ()  # the users after the asking one; the last of them gave the rating
+    item: int | None = None  # the similar item that was used, if not the one asked about
+    rating: float | None = None  # the rating that was used
+
+
+S = TypeVar("S", bound=Settings)
+
+
+class Algorithm(ABC, Generic[S]):
+    """A new model needs `predict`, and `learn` if it has anything to fit.
+
+    An instance is a function of its four arguments: it caches what it derives from them, and never changes,
+    so threads can share it and saving the arguments saves the model.
+    """
+
+    defaults: ClassVar[Settings] = Settings()
+
+    def __init__(self, community: Community, settings: S, seed: int, state: State) -> None:
+        self.community, self.settings, self.seed, self.state = community, settings, seed, state
+
+    @classmethod
+    def learn(cls, community: Community, settings: S, seed: int) -> State:
+        return {}
+
+    @abstractmethod
+    def predict(self, asked: Profiles, rows: Array, items: Array) -> Estimates:
+        """The rating of each `items[k]` by the user in row `rows[k]` of `asked`."""
+
+    def explain(self, asked: Profiles, item: int) -> list[Part]:
+        """The parts of one covered prediction, for the one user in `asked`."""
+        return []
+
+    def rank(self, asked: Profiles, allowed: Array, n: int) -> Rows | None:
+        """For each user, scores of the best items that are allowed and untouched: `n` or more where possible.
+
+        None, the default, ranks a shortlist by predicted rating.
+        """
+        return None
+
+    def explain_rank(self, asked: Profiles, item: int) -> list[Part]:
+        """The parts of one score from `rank`, for the one user in `asked`."""
+        return []
+
+    def leave_one_out(self) -> Array | None:
+        """Each of the community's ratings, predicted with that rating hidden. None where that would need a refit."""
+        return None

@@ -1,0 +1,1 @@
+"""Similarities, weights, walks, inference and clusters, as functions over arrays."""
