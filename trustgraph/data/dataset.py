@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trustgraph.data.community import Community
 from trustgraph.data.rows import Rows
+from trustgraph.data.scales import Origin, Scales, on_scales
 from trustgraph.data.vocabulary import Vocabulary, stable_keys
+
+Source = str | PathLike[str] | pd.DataFrame  # "-" is standard input
 
 
 def _empty(**columns: str) -> pd.DataFrame:
@@ -25,6 +32,47 @@ class Dataset:
     trust: pd.DataFrame = field(default_factory=lambda: _empty(truster="str", trustee="str", value="float64"))
     seen: pd.DataFrame = field(default_factory=lambda: _empty(user="str", item="str"))
     items: pd.DataFrame = field(default_factory=lambda: _empty(item="str", title="str", category="str"))
+    scales: Scales = field(default_factory=Scales)
+    notes: list[str] = field(default_factory=list)  # what reading merged, skipped and assumed
+    origins: Mapping[str, Origin] = field(default_factory=dict, repr=False)
+
+    @staticmethod
+    def read(
+        ratings: Source | None = None,
+        trust: Source | None = None,
+        items: Source | None = None,
+        seen: Source | None = None,
+        **options: Any,
+    ) -> Dataset:
+        """Validate files or frames. The options, such as `encoding`, are the fields of `ReadOptions`."""
+        from trustgraph.data.options import ReadOptions
+        from trustgraph.data.reading import read_dataset
+
+        return read_dataset({"ratings": ratings, "trust": trust, "seen": seen, "items": items}, ReadOptions.of(options))
+
+    def write(self, folder: str | PathLike[str]) -> None:
+        """Export ratings.csv, trust.csv, seen.csv and items.csv. Only an earlier export is ever overwritten."""
+        from trustgraph.data.export import write_export
+
+        write_export(self, Path(folder).expanduser())
+
+    def on_scales(self, rating: tuple[float, float] | None, trust: float | None) -> Dataset:
+        """This data for a graph that recorded these scales earlier. The result's `scales` are those to record now."""
+        return on_scales(self, Scales(rating, trust))
+
+    def check_ids_match(self, known_users: Iterable[str] = ()) -> None:
+        """Refuse trust that shares no id with this data's raters or a graph's users, which are read only if needed."""
+        from trustgraph.data.mixups import check_ids_match
+
+        check_ids_match(self, known_users)
+
+    def origin(self, table: str) -> Origin:
+        """Where "ratings" or "trust" came from. A table that wasn't read is on its final scale, like an export."""
+        frame, origin = getattr(self, table), self.origins.get(table)
+        if origin is not None and origin.frame is frame:
+            return origin
+        numbers = frame["rating" if table == "ratings" else "value"].reset_index(drop=True)
+        return Origin(frame, f"The {table} frame", "position", numbers, exported=True)
 
     @cached_property
     def user_ids(self) -> Vocabulary:

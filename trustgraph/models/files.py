@@ -1,13 +1,11 @@
 """Fitted models on disk: a folder with `model.json` and `arrays.npz`. Nothing is pickled."""
 
 import json
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
-from uuid import uuid4
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -15,6 +13,7 @@ import numpy as np
 from trustgraph.data.community import Community
 from trustgraph.data.rows import Array, Rows
 from trustgraph.data.vocabulary import Vocabulary
+from trustgraph.drafts import drafted
 from trustgraph.errors import ModelError
 from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.models.model import Model
@@ -46,8 +45,9 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _write_whole(folder / "arrays.npz", lambda file: np.savez(file, allow_pickle=False, **arrays))
-        _write_whole(folder / "model.json", lambda file: file.write(json.dumps(description, indent=2).encode()))
+        with drafted(folder / "arrays.npz", folder / "model.json") as (arrays_file, description_file):
+            np.savez(arrays_file, allow_pickle=False, **arrays)
+            description_file.write(json.dumps(description, indent=2).encode())
     except OSError as error:
         raise ModelError(f"Can't save the model in {folder}: {error.strerror}.") from error
 
@@ -88,16 +88,3 @@ def _assembled(description: dict[str, Any], arrays: dict[str, Array]) -> Model:
 
 def _packed(value: object) -> Array:
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
-
-
-def _write_whole(path: Path, write: Callable[[IO[bytes]], object]) -> None:
-    """A crash or a full disk leaves the old file, never half of the new one."""
-    draft = path.with_name(f".{uuid4().hex}.draft")
-    try:
-        with draft.open("wb") as file:
-            write(file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,0 +1,99 @@
+"""The kinds of file, and the names that people give to their columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    """One kind of file. Its roles are in the order of a file with no header."""
+
+    name: str
+    ids: tuple[str, ...]
+    details: tuple[str, ...] = ()
+    number: str | None = None  # the detail that is a number
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return self.ids + self.details
+
+    @property
+    def flag(self) -> str:
+        return f"--{self.name}-columns"
+
+
+RATINGS = Kind("ratings", ("user", "item"), ("rating", "at"), "rating")
+TRUST = Kind("trust", ("truster", "trustee"), ("value", "at"), "value")
+SEEN = Kind("seen", ("user", "item"), ("at",))
+ITEMS = Kind("items", ("item",), ("title", "category"))
+PAIRS = Kind("pairs", ("user", "item"))
+
+_PEOPLE = "user uid usr username member customer person account profile client login"
+# For each role: its usual names, then those that count only where no usual name is present.
+_NAMES = {
+    "user": (f"{_PEOPLE} reviewer rater reader viewer visitor buyer shopper listener player", "author email"),
+    "item": (
+        "item iid movie film product book article song track game business place venue restaurant recipe anime show "
+        "video album app post course hotel beer wine joke object content asin isbn sku",
+        "title movietitle booktitle itemname productname artist",
+    ),
+    "rating": ("rating rate rated score star overall grade vote", "value weight preference mark point"),
+    "truster": (
+        "truster trustor follower source src from fromuser sourceuser fromnode sourcenode rater",
+        _PEOPLE,
+    ),
+    "trustee": (
+        "trustee trusted trusteduser followee followed following follow friend target dst dest destination to touser "
+        "targetuser tonode targetnode ratee",
+        _PEOPLE,
+    ),
+    "value": ("value trust weight strength rating score level sign", "statement grade"),
+    "at": (
+        "at date time timestamp datetime ts when ratedat ratedon ratingdate ratingtime reviewdate reviewedat "
+        "daterated unixtime unixreviewtime updated updatedat modified",
+        "created createdat createdon since day reviewtime purchasedat purchasedate orderdate viewedat seenat",
+    ),
+    "title": ("title name itemname productname movietitle booktitle itemtitle producttitle moviename", "label"),
+    "category": ("category categorie genre", "type kind group department section tag"),
+}
+_ROW_NUMBERS = re.compile(r"|id|index|row|rowid|no|unnamed\d+")
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+
+
+def plain(heading: str) -> str:
+    """A heading less its case, punctuation and any remark in brackets: "Rating (1-5)" is "rating"."""
+    return re.sub(r"[(\[].*[)\]]|:(token|float)$|[\W_]", "", heading.lower())
+
+
+def rank(heading: str, role: str) -> int | None:
+    """How surely a heading names a role: 0 is surest, and None is not at all."""
+    word = plain(heading)
+    usual, fallbacks = (names.split() for names in _NAMES[role])
+    if role in ("rating", "value"):
+        stem = re.sub(r"^(user|my|book|movie|item|product|review|star|trust)(?=.{4})", "", word)
+        stems = [word, stem, stem.removesuffix("value")]
+    elif role in ("at", "title"):
+        stems = [word]
+    else:
+        stems = [re.sub(r"^id|(id|uuid|key|code|number|no)$", "", word), word]
+    stems += [stem.removesuffix("s") for stem in stems]
+    if word in (role, f"{role}id"):
+        return 0 if role != "category" or word == role else 2
+    if any(stem in usual for stem in stems):
+        return 1 if word.endswith("id") else 2
+    return 4 if any(stem in fallbacks for stem in stems) else None
+
+
+def is_known(heading: str) -> bool:
+    return plain(heading) == "id" or any(rank(heading, role) is not None for role in _NAMES)
+
+
+def is_row_number(heading: str) -> bool:
+    return _ROW_NUMBERS.fullmatch(plain(heading)) is not None
+
+
+def names_columns(row: Sequence[str]) -> bool:
+    """Whether a row can only be a header: it has two known names, and no number."""
+    return not any(_NUMBER.fullmatch(cell.strip()) for cell in row) and sum(map(is_known, row)) >= 2

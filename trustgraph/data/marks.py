@@ -1,0 +1,31 @@
+"""The heading of an empty last column, by which an export is known. It also carries the scale."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from trustgraph.errors import InputError
+
+FORMAT = 1
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
+_MARK = re.compile(rf"trustgraph export (\d+)(?: scale((?: {_NUMBER})+))?")
+
+
+class Mark(NamedTuple):
+    scale: tuple[float, ...] = ()  # of ratings, the lowest and highest; of trust, the divisor for later loads
+
+    def heading(self) -> str:
+        scale = ["scale", *(repr(float(end)) for end in self.scale)] if self.scale else []
+        return " ".join([f"trustgraph export {FORMAT}", *scale])
+
+
+def mark_in(headings: Sequence[str], name: str) -> Mark | None:
+    for found in filter(None, map(_MARK.match, headings)):
+        if int(found[1]) > FORMAT:
+            raise InputError(
+                f"{name} is an export of format {found[1]}, and this release reads up to {FORMAT}. Upgrade trustgraph."
+            )
+        return Mark(tuple(map(float, (found[2] or "").split())))
+    return None

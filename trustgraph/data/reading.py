@@ -1,0 +1,206 @@
+"""Files and frames as a validated Dataset, as pairs to predict, or as a list of ids."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trustgraph.data import mixups
+from trustgraph.data.columns import Layout, lay_out
+from trustgraph.data.dataset import Dataset, Source
+from trustgraph.data.export import unescaped
+from trustgraph.data.headings import ITEMS, PAIRS, RATINGS, SEEN, TRUST, Kind
+from trustgraph.data.ids import id_fault, id_texts
+from trustgraph.data.options import ReadOptions
+from trustgraph.data.scales import Origin, Range, Scales, check_range, rating_scale_of, scale_notes, spanning
+from trustgraph.data.sources import check_line_lengths, decoded, open_table, source_name
+from trustgraph.data.table import Faults, Table, as_text, counted, is_blank
+from trustgraph.data.unpacking import file_bytes
+from trustgraph.data.values import read_dates, read_numbers
+from trustgraph.errors import InputError
+from trustgraph.progress import task
+
+KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, ITEMS)}
+
+
+class Parsed(NamedTuple):
+    """A table's valid rows, with a column for each role, still indexed by line."""
+
+    rows: pd.DataFrame
+    name: str
+    unit: str
+    layout: Layout
+
+
+def read_dataset(sources: Mapping[str, Source | None], options: ReadOptions) -> Dataset:
+    given = {name: source for name, source in sources.items() if source is not None}
+    if sum(isinstance(source, str) and source == "-" for source in given.values()) > 1:
+        raise InputError("Only one file can come from standard input.")
+    return dataset_of({name: partial(open_table, source, name, options) for name, source in given.items()}, options)
+
+
+def read_pairs(source: Source, **options: Any) -> pd.DataFrame:
+    """The user and item of each row, in order and with repeats. Other columns are ignored."""
+    stated = ReadOptions.of(options)
+    return parse(open_table(source, PAIRS.name, stated), PAIRS, stated).rows.reset_index(drop=True)
+
+
+def read_ids(source: str | os.PathLike[str], encoding: str = "utf-8") -> list[str]:
+    """The ids in a file that has one on each line, and no header or quoting."""
+    name = source_name(source)
+    text = decoded(file_bytes(os.fspath(source), name), name, encoding)
+    check_line_lengths(text, name)
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    cells, faults = pd.Series(lines, range(1, len(lines) + 1), dtype="str").str.strip(), Faults(name, "line")
+    ids = _read_ids(cells[cells != ""], "id", faults)
+    faults.refuse()
+    return ids.tolist()
+
+
+def dataset_of(tables: Mapping[str, Callable[[], Table]], options: ReadOptions) -> Dataset:
+    """Open and check every table, so that one error has the faults of them all."""
+    data, errors, by_position = Dataset(), [], False
+    for name, opened in tables.items():
+        try:
+            with task(f"Reading {name}"):
+                parsed = parse(opened(), KINDS[name], options)
+                data = _ADDERS[name](replace(data, notes=data.notes + parsed.layout.notes), parsed, options)
+            by_position |= name == RATINGS.name and parsed.layout.by_position
+        except InputError as error:
+            errors.append(str(error))
+    if errors:
+        raise InputError("\n".join(errors))
+    if by_position:
+        mixups.check_not_swapped(data)
+    if mismatch := mixups.unmatched_trust(data):
+        if len(data.trust) >= mixups.ENOUGH_EDGES:
+            mixups.check_ids_match(data)
+        data = _noting(data, mismatch)
+    return _noting(data, *scale_notes(data))
+
+
+def parse(table: Table, kind: Kind, options: ReadOptions) -> Parsed:
+    faults = Faults(table.name, table.unit)
+    layout = lay_out(table, kind, options, faults)
+    cells = layout.columns
+    if layout.mark:
+        options = ReadOptions()
+        cells = {role: column if role == kind.number else unescaped(column) for role, column in cells.items()}
+    rows = pd.DataFrame({role: _read_ids(cells[role], role, faults) for role in kind.ids})
+    for role in (role for role in kind.details if role in cells):
+        if role == kind.number:
+            rows[role] = read_numbers(cells[role], role, options, faults)
+        elif role != "at":
+            rows[role] = as_text(cells[role]).where(~is_blank(cells[role]))
+        elif kind is RATINGS or (kind.number in cells and rows.duplicated(list(kind.ids)).any()):
+            rows[role] = read_dates(cells[role], options, faults)  # other dates only settle repeats
+    faults.refuse()
+    return Parsed(rows, table.name, table.unit, layout._replace(columns={}))
+
+
+def _read_ids(cells: pd.Series[Any], role: str, faults: Faults) -> pd.Series[Any]:
+    ids = id_texts(cells)
+    faults.add(cells[ids.isna()], lambda cell: f"the {role} {id_fault(cell)}")
+    return ids
+
+
+def _add_ratings(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
+    data, rows = _merged(data, parsed.rows, RATINGS, "rating")
+    mark, numbers = parsed.layout.mark, rows.get("rating")
+    frame = rows[["user", "item"]].assign(rating=1.0 if numbers is None else numbers)
+    if "at" in rows and rows["at"].notna().any():
+        frame["at"] = rows["at"]
+    frame = frame.reset_index(drop=True)
+    origin = Origin(frame, parsed.name, parsed.unit, numbers, options.rating_scale is not None, mark is not None)
+    scale: Range | None = spanning(options.rating_scale)
+    if scale is None and mark and len(mark.scale) == 2:
+        scale = mark.scale
+    if scale:
+        check_range(origin, "rating", scale, "the stated scale", "Mend the rows, or state a wider --rating-scale.")
+    elif numbers is None:
+        scale = (1.0, 1.0) if len(frame) else None
+    else:
+        mixups.check_not_ids(origin, RATINGS, "--rating-scale LOW HIGH")
+        scale = rating_scale_of(numbers)
+    if parsed.layout.by_position:
+        mixups.check_column_order(origin, RATINGS)
+    if numbers is None and len(frame):
+        data = _noting(data, f"{parsed.name} has no rating column, so each row counts as a rating of 1.")
+    return replace(
+        data, ratings=frame, scales=Scales(scale, data.scales.trust), origins={**data.origins, "ratings": origin}
+    )
+
+
+def _add_trust(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
+    own = parsed.rows["truster"] == parsed.rows["trustee"]
+    if own.any():
+        data = _noting(data, f"Skipped {counted(int(own.sum()), 'row')} of self-trust.")
+    data, rows = _merged(data, parsed.rows[~own], TRUST, "trust edge")
+    mark, numbers = parsed.layout.mark, rows.get("value")
+    frame = rows[["truster", "trustee"]].reset_index(drop=True)
+    stated = options.trust_scale is not None and mark is None and numbers is not None
+    origin = Origin(frame, parsed.name, parsed.unit, numbers, stated, mark is not None, options.allow_unmatched)
+    if parsed.layout.by_position:
+        mixups.check_column_order(origin, TRUST)
+    divisor = _trust_divisor(origin, options.trust_scale)
+    frame["value"] = 1.0 if numbers is None else numbers.to_numpy() / (divisor or 1.0)
+    if mark and len(mark.scale) == 1 and mark.scale[0] > 0:
+        divisor = mark.scale[0]
+    if distrust := int((frame["value"] <= 0).sum()):
+        data = _noting(data, f"Kept {counted(distrust, 'edge')} of distrust (0 or less), which no path runs along.")
+    return replace(
+        data, trust=frame, scales=Scales(data.scales.rating, divisor), origins={**data.origins, "trust": origin}
+    )
+
+
+def _trust_divisor(origin: Origin, stated: float | None) -> float | None:
+    if origin.exported:
+        check_range(origin, "trust value", (-1, 1), "the scale of an export", "An export is never rescaled.")
+        return None
+    if origin.numbers is None:
+        return None
+    if stated is not None:
+        check_range(origin, "trust value", (-stated, stated), "the stated scale", "State a larger --trust-scale.")
+        return float(stated)
+    mixups.check_not_ids(origin, TRUST, "--trust-scale")
+    return max(1.0, float(origin.numbers.abs().max())) if len(origin.numbers) else None
+
+
+def _add_seen(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
+    data, rows = _merged(data, parsed.rows, SEEN, "seen pair")
+    if rated := len(rows.merge(data.ratings[["user", "item"]])):
+        data = _noting(data, f"Found {counted(rated, 'seen pair')} with a rating too: the rating is what counts.")
+    return replace(data, seen=rows.reset_index(drop=True))
+
+
+def _add_items(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
+    data, rows = _merged(data, parsed.rows, ITEMS, "item")
+    return replace(data, items=rows.reindex(columns=ITEMS.roles).astype("str").reset_index(drop=True))
+
+
+_ADDERS = {"ratings": _add_ratings, "trust": _add_trust, "seen": _add_seen, "items": _add_items}
+
+
+def _merged(data: Dataset, rows: pd.DataFrame, kind: Kind, noun: str) -> tuple[Dataset, pd.DataFrame]:
+    """One row for each id or pair: that with the latest date, and of those the last."""
+    keys = pd.Series(np.zeros(len(rows), np.int64), rows.index)
+    for role in kind.ids:
+        keys = keys * len(rows) + pd.factorize(rows[role])[0]
+    repeats = int(keys.duplicated().sum())
+    if not repeats:
+        return data, rows
+    dated = "at" in rows and rows["at"].notna().any()
+    if dated:
+        keys = keys.loc[rows["at"].sort_values(kind="stable", na_position="first").index]
+    note = f"Merged {counted(repeats, f'repeated {noun}')}: the {'latest date' if dated else 'last row'} wins."
+    return _noting(data, note), rows[~keys.duplicated(keep="last").sort_index()]
+
+
+def _noting(data: Dataset, *notes: str) -> Dataset:
+    return replace(data, notes=[*data.notes, *notes])

@@ -1,0 +1,151 @@
+"""A Table from a frame, or from a file in any of the formats."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import warnings
+from io import BytesIO
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from trustgraph import limits
+from trustgraph.data.dataset import Source
+from trustgraph.data.delimited import split_cells
+from trustgraph.data.options import ReadOptions
+from trustgraph.data.table import Faults, Table
+from trustgraph.data.unpacking import ZIP, file_bytes
+from trustgraph.errors import InputError
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_EXCEL_DIGITS = 15
+
+
+def open_table(source: Source, kind: str, options: ReadOptions) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return _frame_table(source, f"The {kind} frame", "position", first=0)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Give the {kind} as a path or a DataFrame, not as a {type(source).__name__}.")
+    name = source_name(source)
+    return table_of(file_bytes(os.fspath(source), name), name, kind, options)
+
+
+def source_name(path: str | os.PathLike[str]) -> str:
+    return "Standard input" if path == "-" else os.fspath(path)
+
+
+def table_of(content: bytes, name: str, kind: str, options: ReadOptions) -> Table:
+    if content.startswith(ZIP):
+        return _sheet_table(content, name, kind, options.sheet)
+    if content.startswith(_OLD_EXCEL):
+        raise InputError(f"{name} is an old or password-protected Excel file. Save it as a plain .xlsx or CSV.")
+    if content.startswith(b"PAR1\x15"):
+        return _parquet_table(content, name)
+    text = decoded(content, name, options.encoding)
+    if re.match(r'\s*\[\s*(\{\s*"|\]\s*$)', text):
+        return _json_table(text, name)
+    check_line_lengths(text, name)
+    if re.match(r'\s*\{\s*"', text):
+        return _json_lines_table(text, name)
+    return Table(name, split_cells(text, name, options))
+
+
+def decoded(content: bytes, name: str, encoding: str) -> str:
+    fix = "Save it as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding!r} is no known text encoding.") from error
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}, line {line}: this isn't {encoding} text. {fix}") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{name}, line {line}: a zero byte shows that this isn't {encoding} text. {fix}")
+    return text
+
+
+def check_line_lengths(text: str, name: str) -> None:
+    start, most = 0, limits.LINE_BYTES
+    while len(text) - start > most:
+        end = max(text.rfind(ending, start, start + most + 1) for ending in "\r\n")
+        if end < 0:
+            line = text.count("\n", 0, start) + 1
+            raise InputError(f"{name}, line {line}: the line is longer than the limit of {most:,} characters.")
+        start = end + 1
+
+
+def _frame_table(frame: pd.DataFrame, name: str, unit: str, first: int = 1) -> Table:
+    numbered = all(isinstance(label, int) for label in frame.columns)
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame, numbered = frame.reset_index(allow_duplicates=True), False
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(first, first + len(frame)))
+    return Table(name, cells, unit, None if numbered else [str(label) for label in frame.columns])
+
+
+def _parquet_table(content: bytes, name: str) -> Table:
+    try:
+        return _frame_table(pd.read_parquet(BytesIO(content), dtype_backend="numpy_nullable"), name, "row")
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{name} is a damaged Parquet file: {error}") from error
+
+
+def _sheet_table(content: bytes, name: str, kind: str, wanted: str | None) -> Table:
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles that openpyxl drops
+            sheets = pd.read_excel(BytesIO(content), None, header=None, dtype=object, na_filter=False)
+    except Exception as error:  # openpyxl passes on whatever its parsers raise
+        raise InputError(f"{name} is a damaged Excel file: {error}") from error
+    titles = [title for title, cells in sheets.items() if not cells.empty] or list(sheets)[:1]
+    if wanted is not None or len(titles) > 1:
+        titles = [title for title in sheets if title.strip().lower() == (wanted or kind).strip().lower()]
+    if len(titles) != 1:
+        raise InputError(f"{name} has the sheets {', '.join(map(repr, sheets))}. Choose one of them with --sheet.")
+    cells = sheets[titles[0]]
+    tidied = [[_sheet_cell(cell) for cell in row] for row in cells.to_numpy()]
+    return Table(name, pd.DataFrame(tidied, cells.index + 1, dtype=object), "row")
+
+
+class _Rounded(float):
+    """A number with more digits than a spreadsheet keeps. It can't be an id."""
+
+    def is_integer(self) -> bool:
+        return False
+
+
+def _sheet_cell(cell: object) -> object:
+    if isinstance(cell, int) and abs(cell) >= 10**_EXCEL_DIGITS:
+        return _Rounded(cell)
+    return cell.strip() if isinstance(cell, str) else cell
+
+
+def _json_table(text: str, name: str) -> Table:
+    try:
+        records = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}, line {error.lineno}: this isn't valid JSON ({error.msg}).") from error
+    return _records_table(dict(enumerate(records, 1)), name, "record")
+
+
+def _json_lines_table(text: str, name: str) -> Table:
+    def parsed(line: str) -> Any:
+        try:
+            return json.loads(line)
+        except (ValueError, RecursionError):
+            return None
+
+    lines = enumerate(text.split("\n" if "\n" in text else "\r"), 1)
+    return _records_table({number: parsed(line) for number, line in lines if line.strip()}, name, "line")
+
+
+def _records_table(records: dict[int, Any], name: str, unit: str) -> Table:
+    faults = Faults(name, unit)
+    others = pd.Series("", [place for place, record in records.items() if not isinstance(record, dict)])
+    faults.add(others, lambda _: "this isn't one whole JSON object")
+    faults.refuse("Give one object for each row: one on each line, or all in one list.")
+    # As objects, so that one missing value doesn't turn a column of long whole numbers into floats.
+    table = _frame_table(pd.DataFrame(list(records.values()), dtype=object), name, unit)
+    return table._replace(cells=table.cells.set_axis(list(records)))

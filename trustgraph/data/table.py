@@ -1,0 +1,66 @@
+"""Cells with the lines they came from, and the faults found in them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from trustgraph.errors import InputError
+
+FAULTS_SHOWN = 10
+
+
+class Table(NamedTuple):
+    """The rows of one file or frame. Columns are numbered from 0, and the index holds each row's line."""
+
+    name: str
+    cells: pd.DataFrame
+    unit: str = "line"  # what the index counts
+    names: list[str] | None = None  # where the format keeps column names apart from the rows
+
+
+class Faults:
+    """Gathers the bad rows of a table, so that one error names them together."""
+
+    def __init__(self, name: str, unit: str) -> None:
+        self.name, self.unit = name, unit
+        self._first: list[tuple[int, str]] = []
+        self._count = 0
+
+    def add(self, bad: pd.Series[Any], describe: Callable[[Any], str]) -> None:
+        """Note each of these values, which are indexed by line."""
+        self._count += len(bad)
+        first = bad.sort_index().head(FAULTS_SHOWN)
+        self._first += zip(first.index, map(describe, first.to_numpy()), strict=True)
+
+    def refuse(self, fix: str = "") -> None:
+        """Raise an error if there is any fault."""
+        if not self._count:
+            return
+        lines = [f"{self.unit} {line}: {fault}" for line, fault in sorted(self._first)[:FAULTS_SHOWN]]
+        if self._count == 1:
+            raise InputError(f"{self.name}, {lines[0]}. {fix}".strip())
+        if self._count > len(lines):
+            lines.append(f"and {self._count - len(lines):,} more")
+        raise InputError("\n  ".join([f"{self.name} has {self._count:,} faults:", *lines]) + f"\n{fix}".rstrip())
+
+
+def as_text(cells: pd.Series[Any]) -> pd.Series[Any]:
+    """Cells of any type as text, "" where missing."""
+    return cells.astype("str").fillna("")
+
+
+def is_blank(cells: pd.Series[Any]) -> pd.Series[Any]:
+    return cells.isna() | cells.isin([""]) if cells.dtype.kind == "O" else cells.isna()
+
+
+def quoted(value: object) -> str:
+    """A cell as a message shows it: short, and with no control characters."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else f"{text[:40]}…")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,132 @@
+"""Numbers and dates from cells. Each distinct spelling is parsed once."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Final
+
+import numpy as np
+import pandas as pd
+
+from trustgraph.data.options import ReadOptions
+from trustgraph.data.table import Faults, as_text, quoted
+
+DATES: Final = "datetime64[us, UTC]"
+_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_MAYBE_THOUSANDS = r"[-+]?[1-9][0-9]{0,2},[0-9]{3}"
+_NO_DATE = ["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-"]
+_YEAR_FIRST = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]"
+_YEAR_LAST = r"^([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b"
+_MONTH_NAMED = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*[0-9]{2}"
+_SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
+_UNIX_1970_IN_DAYS = 25_569
+
+
+def numeric(cells: pd.Series[Any], decimal: str | None = None) -> pd.Series[Any]:
+    """Cells as floats, missing where they aren't finite numbers."""
+
+    def parse(texts: pd.Series[Any]) -> pd.Series[Any]:
+        texts = texts.str.replace("−", "-")
+        if decimal:
+            texts = texts.str.replace(rf"\{',' if decimal == '.' else '.'}([0-9]{{3}})\b", r"\1", regex=True)
+        if decimal != ".":
+            texts = texts.str.replace(",", ".")
+        return texts.where(texts.str.fullmatch(_NUMBER)).astype("float64")
+
+    exact = cells.dtype.kind in "iu" or cells.dtype == "float64"
+    numbers = cells.astype("float64") if exact else _by_spelling(cells, parse)
+    return numbers.where(np.isfinite(numbers))
+
+
+def read_numbers(cells: pd.Series[Any], what: str, options: ReadOptions, faults: Faults) -> pd.Series[Any]:
+    numbers = numeric(cells, options.decimal)
+    faults.add(
+        as_text(cells[numbers.isna()]),
+        lambda text: f"the {what} {quoted(text)} isn't a finite number" if text else f"the {what} is empty",
+    )
+    if options.decimal is None and cells.dtype.kind == "O":
+        texts = as_text(cells)
+        with_commas = texts[texts.str.contains(",", regex=False)]
+        if with_commas.str.fullmatch(_MAYBE_THOUSANDS).all():
+            fix = "may have a decimal comma or a thousands mark: say --decimal , or --decimal ."
+            faults.add(with_commas.head(1), lambda text: f"the {what} {quoted(text)} {fix}")
+    return numbers
+
+
+def look_like_dates(cells: pd.Series[Any]) -> bool:
+    """Whether these can only be dates. A number counts if it is a Unix time from 1990 to 2040."""
+    texts = as_text(cells).str.strip()
+    texts = texts[texts != ""]
+    unix = _unix_seconds(numeric(texts)).between(6.3e8, 2.2e9)
+    written = texts.str.match(f"{_YEAR_FIRST}|{_YEAR_LAST}") | texts.str.contains(_MONTH_NAMED)
+    return len(texts) > 0 and bool((unix | written).mean() > 0.5)
+
+
+def read_dates(cells: pd.Series[Any], options: ReadOptions, faults: Faults) -> pd.Series[Any]:
+    """Cells as UTC times. A time with no zone is taken as UTC, and an empty cell has no date."""
+    if cells.dtype.kind == "M":
+        return pd.to_datetime(cells, utc=True).astype(DATES)
+    texts = as_text(cells).str.strip()
+    dayfirst = _is_dayfirst(texts, faults) if options.dayfirst is None else options.dayfirst
+    dates = _by_spelling(texts, lambda distinct: _parse_dates(distinct, dayfirst))
+    unread = texts[dates.isna()]
+    faults.add(
+        unread[~unread.str.lower().isin(_NO_DATE)],
+        lambda text: f"the date {quoted(text)} can't be read: write it as 2024-03-31, or skip its column with _",
+    )
+    return dates
+
+
+def _by_spelling(cells: pd.Series[Any], parse: Callable[[pd.Series[Any]], pd.Series[Any]]) -> pd.Series[Any]:
+    places, distinct = pd.factorize(as_text(cells))
+    return parse(pd.Series(distinct, dtype="str").str.strip()).take(places).set_axis(cells.index)
+
+
+def _is_dayfirst(texts: pd.Series[Any], faults: Faults) -> bool:
+    """A part above 12 settles the order for the whole column. Dates with dots always start with the day."""
+    doubtful = texts[texts.str.match(_YEAR_LAST)].drop_duplicates()
+    parts = doubtful.str.extract(_YEAR_LAST)
+    first, second = parts[0].astype(int), parts[2].astype(int)
+    if (first > 12).any() or (second > 12).any() or (parts[1] == ".").all():
+        return bool((first > 12).sum() >= (second > 12).sum())
+    faults.add(
+        doubtful[first != second].head(1),
+        lambda text: f"the date {quoted(text)} may start with the day or the month: say --dayfirst or --no-dayfirst",
+    )
+    return False
+
+
+def _parse_dates(texts: pd.Series[Any], dayfirst: bool) -> pd.Series[Any]:
+    def parsed(chosen: pd.Series[Any], form: str) -> pd.Series[Any]:
+        return pd.to_datetime(chosen, format=form, utc=True, errors="coerce").astype(DATES)
+
+    def year_first(parts: Any) -> str:
+        day, month = (parts[1], parts[3]) if dayfirst else (parts[3], parts[1])
+        century = "" if len(parts[4]) == 4 else "20" if parts[4] < "69" else "19"
+        return f"{century}{parts[4]}-{month:0>2}-{day:0>2}"
+
+    compact = texts.str.fullmatch(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{6})?")
+    numbers = numeric(texts[~compact]).dropna()
+    written = texts.drop(numbers.index)
+    if written.str.match(_YEAR_LAST).any():
+        written = written.str.replace(_YEAR_LAST, year_first, regex=True)
+    standard = parsed(written[written.str.match(r"[0-9]{4}")], "ISO8601").dropna()
+    others = written.drop(standard.index)
+    others = others[
+        others.str.match(r"[0-9]{4}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]|[0-9]{14}$") | others.str.contains(_MONTH_NAMED)
+    ]
+    with warnings.catch_warnings(action="ignore"):
+        return pd.concat([_counted_dates(numbers), standard, parsed(others, "mixed")]).reindex(texts.index)
+
+
+def _counted_dates(numbers: pd.Series[Any]) -> pd.Series[Any]:
+    days = numbers.between(*_SPREADSHEET_DAYS).all()
+    seconds = (numbers - _UNIX_1970_IN_DAYS) * 86_400 if days else _unix_seconds(numbers)
+    microseconds = (seconds[seconds.abs() < 1e11] * 1e6).round().astype("int64")
+    return pd.to_datetime(microseconds, unit="us", utc=True).astype(DATES)
+
+
+def _unix_seconds(numbers: pd.Series[Any]) -> pd.Series[Any]:
+    """Unix times come in seconds, or in thousandths, millionths or billionths of one. Their size shows which."""
+    return numbers / 1000.0 ** np.digitize(numbers.abs(), [1e11, 1e14, 1e17])
