@@ -91,6 +91,11 @@ class Community:
             seen=self.seen.where(kept[self.seen.owners()]),
         )
 
+    def without_rows(self) -> Community:
+        """The same numbering, with no data."""
+        empty = Rows.empty(self.n_users)
+        return replace(self, ratings=empty, trust=empty, seen=empty)
+
     def holding_out(self, hidden: Array) -> Community:
         """The same numbering, without the ratings marked True."""
         return replace(self, ratings=self.ratings.where(~hidden))

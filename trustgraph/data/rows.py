@@ -28,6 +28,18 @@ class Rows(NamedTuple):
         values = np.broadcast_to(np.asarray(values, np.float64), rows.shape)
         return cls(starts_of(np.bincount(rows, minlength=height)), columns[order], values[order])
 
+    @classmethod
+    def empty(cls, height: int) -> Rows:
+        return cls(np.zeros(height + 1, np.int64), np.empty(0, np.int32), np.empty(0))
+
+    @classmethod
+    def from_named(cls, name: str, arrays: dict[str, Array]) -> Rows:
+        return cls(*(arrays[f"{name}/{field}"] for field in cls._fields))
+
+    def named(self, name: str) -> dict[str, Array]:
+        """The three arrays, as entries of a model's state."""
+        return {f"{name}/{field}": array for field, array in self._asdict().items()}
+
     def height(self) -> int:
         return len(self.starts) - 1
 
@@ -90,12 +102,16 @@ class Rows(NamedTuple):
     def transposed(self, width: int) -> Rows:
         return Rows.of(self.columns, self.owners(), self.values, width)
 
-    def holds(self, rows: Array, columns: Array) -> Array:
-        """Whether each (row, column) is a cell."""
+    def at(self, rows: Array, columns: Array, missing: float = np.nan) -> Array:
+        """The value at each (row, column)."""
         cells = np.append(self.owners().astype(np.int64) << 32 | self.columns, np.iinfo(np.int64).max)
         wanted = np.asarray(rows, np.int64) << 32 | columns
-        found: Array = cells[np.searchsorted(cells, wanted)] == wanted
-        return found
+        places = np.searchsorted(cells, wanted)
+        return np.where(cells[places] == wanted, np.append(self.values, missing)[places], missing)
+
+    def holds(self, rows: Array, columns: Array) -> Array:
+        """Whether each (row, column) is a cell."""
+        return ~np.isnan(self.at(rows, columns))
 
     def best(self, count: int) -> Rows:
         """Each row's `count` highest values, highest first rather than by column. Ties go to the lower column."""

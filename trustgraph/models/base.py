@@ -62,8 +62,12 @@ class Algorithm(ABC, Generic[S]):
     def predict(self, asked: Profiles, rows: Array, items: Array) -> Estimates:
         """The rating of each `items[k]` by the user in row `rows[k]` of `asked`."""
 
+    def needs(self, asked: Profiles, item: int) -> Array:
+        """The users whose fresh rows a prediction for the first user in `asked` wants beside those already there."""
+        return asked.users[:0]
+
     def explain(self, asked: Profiles, item: int) -> list[Part]:
-        """The parts of one covered prediction, for the one user in `asked`."""
+        """The parts of one covered prediction, for the first user in `asked`."""
         return []
 
     def rank(self, asked: Profiles, allowed: Array, n: int) -> Rows | None:

@@ -1,0 +1,94 @@
+"""What the two walking models share: they differ only in the weights of their moves and in their stop rules."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from trustgraph import limits
+from trustgraph.data.community import Community, Profiles
+from trustgraph.data.rows import Array, Rows
+from trustgraph.models.base import Algorithm, Estimates, Part, Settings, require
+from trustgraph.trust.similarity import Deviations, deviations_of
+from trustgraph.trust.walks import Rules, Terrain, terrain_of, trace_pair, walk_pairs
+
+
+@dataclass(frozen=True)
+class WalkSettings(Settings):
+    min_walks: int = 1_000
+    max_walks: int = 10_000
+    epsilon: float = 0.0001
+
+    def __post_init__(self) -> None:
+        limits.check_count("max_walks", self.max_walks, limits.SAMPLES)
+        limits.check_count("min_walks", self.min_walks, limits.SAMPLES)
+        require(self.epsilon >= 0, "epsilon can't be negative.")
+
+
+W = TypeVar("W", bound=WalkSettings)
+
+
+class Walker(Algorithm[W]):
+    forced_stop: ClassVar[bool]
+    weighted: ClassVar[bool]
+
+    @abstractmethod
+    def move_weights(self, trust: Rows) -> Rows:
+        """What a walk at each user chooses its next move in proportion to."""
+
+    def predict(self, asked: Profiles, rows: Array, items: Array) -> Estimates:
+        terrain = self._terrain(asked) if asked.fresh else self._fitted_terrain
+        return Estimates(walk_pairs(terrain, self._rules, asked.users[rows], items))
+
+    def needs(self, asked: Profiles, item: int) -> Array:
+        """The users at the edge of what has been fetched, whom this pair's walks reach."""
+        return trace_pair(self._terrain(asked, only_asked=True), self._rules, asked.users[0], item)[1]
+
+    def explain(self, asked: Profiles, item: int) -> list[Part]:
+        """One part for each user at whom walks stopped, along the path that carried the most weight there."""
+        terrain = self._terrain(asked) if asked.fresh else self._fitted_terrain
+        stops = trace_pair(terrain, self._rules, asked.users[0], item)[0]
+        stops = stops[np.argsort(-stops["sums"][:, 0], kind="stable")]
+        average = float(self.community.ratings.values.mean())
+        weights, weighted = stops["sums"].T / stops["sums"][:, 0].sum()
+        ends = stops["path"][np.arange(len(stops)), stops["depth"]]
+        _, heaviest, people = np.unique(ends, return_index=True, return_inverse=True)
+        parts = [Part("average", average)]
+        for stop, amount in zip(stops[heaviest], np.bincount(people, weighted - weights * average), strict=True):
+            path = (
+                tuple(stop["path"][1 : stop["depth"] + 1].tolist())
+                if stop["path"][stop["depth"]] != asked.users[0]
+                else ()
+            )
+            used = int(stop["item"])
+            kind = "trusted" if path else "similar_item"
+            parts.append(
+                Part(kind, float(amount), path, None if path and used == item else used, float(stop["rating"]))
+            )
+        return parts
+
+    @property
+    def _rules(self) -> Rules:
+        most = self.settings.max_walks
+        least = min(self.settings.min_walks, most)
+        return Rules(self.forced_stop, self.weighted, least, most, self.settings.epsilon, self.seed)
+
+    @cached_property
+    def _deviations(self) -> Deviations:
+        return deviations_of(self.community.ratings, self.community.n_items)
+
+    @cached_property
+    def _fitted_terrain(self) -> Terrain:
+        return self._terrain_in(self.community, np.ones(self.community.n_users, bool))
+
+    def _terrain(self, asked: Profiles, only_asked: bool = False) -> Terrain:
+        known = np.full(self.community.n_users, not only_asked)
+        known[asked.users] = True
+        base = self.community.without_rows() if only_asked else self.community
+        return self._terrain_in(base.with_profiles(asked), known)
+
+    def _terrain_in(self, community: Community, known: Array) -> Terrain:
+        weights = self.move_weights(community.trust)
+        return terrain_of(weights, community.raters, self._deviations, community.user_keys, known)

@@ -1,0 +1,64 @@
+"""Item similarity, equations 1 and 2 of Yu and Zhang (2018), one target item at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trustgraph.compiled import kernel
+from trustgraph.data.rows import Array, Rows
+
+ROUNDING = 1e-9  # a deviation or correlation below this is a rounding error, not a sign
+
+
+class Deviations(NamedTuple):
+    """Ratings less their user's mean, from both sides."""
+
+    by_user: Rows
+    by_item: Rows
+
+
+def deviations_of(ratings: Rows, n_items: int) -> Deviations:
+    deviations = ratings.values - ratings.means()[ratings.owners()]
+    by_user = ratings.with_values(np.where(np.abs(deviations) < ROUNDING, 0.0, deviations))
+    return Deviations(by_user, by_user.transposed(n_items))
+
+
+@kernel
+def logistic(x: float) -> float:
+    return float(1.0 / (1.0 + np.exp(-x)))
+
+
+@kernel
+def similar_items(deviations: Deviations, item: int, sums: Array) -> tuple[Array, Array]:
+    """The other items j with sim(i,j) = corr(i,j) · σ(|UC| / 2) above 0, and those similarities.
+
+    `sums` is scratch space, items × 4, that starts and ends as zeros.
+    """
+    by_user, by_item = deviations
+    reach = 0
+    for cell in range(by_item.starts[item], by_item.starts[item + 1]):
+        reach += by_user.starts[by_item.columns[cell] + 1] - by_user.starts[by_item.columns[cell]]
+    others, found = np.empty(min(reach, len(sums)), np.int32), 0
+    for cell in range(by_item.starts[item], by_item.starts[item + 1]):
+        user, x = by_item.columns[cell], by_item.values[cell]
+        for rated in range(by_user.starts[user], by_user.starts[user + 1]):
+            other, y = by_user.columns[rated], by_user.values[rated]
+            if sums[other, 0] == 0:
+                others[found] = other
+                found += 1
+            sums[other, 0] += 1
+            sums[other, 1] += x * y
+            sums[other, 2] += x * x
+            sums[other, 3] += y * y
+
+    similarities, kept, one_rater = np.empty(found), 0, logistic(0.5)
+    for other in others[:found]:
+        common, product = sums[other, 0], sums[other, 1]
+        if other != item and product > 0:
+            correlation = product / np.sqrt(sums[other, 2] * sums[other, 3])
+            if correlation > ROUNDING:
+                others[kept] = other
+                similarities[kept] = correlation * (one_rater if common == 1 else logistic(common / 2))
+                kept += 1
+        sums[other, 0] = sums[other, 1] = sums[other, 2] = sums[other, 3] = 0
+    return others[:kept], similarities[:kept]
