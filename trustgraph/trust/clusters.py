@@ -1,0 +1,114 @@
+"""Correlation clustering by random centres, over the trust distance d = -ln P (DuBois et al. 2009)."""
+
+from math import ceil, exp
+from numbers import Real
+
+import numpy as np
+
+from trustgraph import limits
+from trustgraph.compiled import kernel, scramble
+from trustgraph.data.community import Community
+from trustgraph.data.rows import Array
+from trustgraph.errors import InputError
+from trustgraph.progress import task
+from trustgraph.trust.inference import Inference
+from trustgraph.trust.sampling import Samples, Search, bit_count, explore, new_search, through_hub
+
+SAMPLES = 256
+MOST_SAMPLES = 16_384  # clustering holds them all at once
+WIDEST_RADIUS = 5  # P = 0.007, which is two of the default samples
+FREE = -1
+
+
+def check_radius(radius: float) -> None:
+    if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 < radius <= WIDEST_RADIUS:
+        raise InputError(f"radius must be above 0 and at most {WIDEST_RADIUS} (usually 1, 2 or 3), not {radius!r}.")
+
+
+def clusterings(
+    community: Community, strength: float, radius: float, seed: int, count: int = 1, samples: int = SAMPLES
+) -> Array:
+    """`count` rows of labels, one for each user, over the same sampled graphs. Cluster 0 is the largest."""
+    check_radius(radius)
+    limits.check_count("samples", samples, MOST_SAMPLES)
+    forward, backward = Inference(community, strength, samples, seed).both_ways()
+    needed = ceil(samples * exp(-radius))
+    # Nobody is near a user who has no edge out, or no edge in, in most samples.
+    sociable = np.minimum(_with_an_edge(forward), _with_an_edge(backward)) >= needed
+    hub_counts = [np.bitwise_count(bits).sum(axis=1) for bits in (forward.to_hub, forward.from_hub)]
+    in_core = np.minimum(*hub_counts) >= needed
+    searches = new_search(community.n_users), new_search(community.n_users)
+    labels = np.empty((count, community.n_users), np.int32)
+    with task("Clustering", count) as advance:
+        for turn in range(count):
+            order = np.argsort(_lots(community.user_keys, np.uint64(seed << 32 | turn)), kind="stable")
+            centres = np.where(sociable, FREE, np.arange(community.n_users))
+            for search in searches:
+                search.counts.fill(0)
+            _gather(forward, backward, order, in_core, needed, centres, *searches)
+            labels[turn] = _by_size(centres)
+            advance(1)
+    return labels
+
+
+def _by_size(centres: Array) -> Array:
+    """Labels from 0 by falling size. The stranger, who is last and alone, gets the last."""
+    _, clusters, sizes = np.unique(centres, return_inverse=True, return_counts=True)
+    labels: Array = np.argsort(np.argsort(-sizes, kind="stable"))[clusters]
+    return labels
+
+
+@kernel
+def _lots(user_keys: Array, salt: np.uint64) -> Array:
+    return np.array([scramble(key + scramble(salt)) for key in user_keys])
+
+
+@kernel
+def _with_an_edge(samples: Samples) -> Array:
+    """In how many samples each user has an outgoing edge."""
+    starts = samples.edges.starts
+    counts = np.zeros(len(starts) - 1, np.int64)
+    for present in samples.present:
+        for user in range(len(counts)):
+            bits = np.uint64(0)
+            for edge in range(starts[user], starts[user + 1]):
+                bits |= present[edge]
+            counts[user] += bit_count(bits)
+    return counts
+
+
+@kernel
+def _gather(
+    forward: Samples,
+    backward: Samples,
+    order: Array,
+    in_core: Array,
+    needed: int,
+    centres: Array,
+    ahead: Search,
+    behind: Search,
+) -> None:
+    """Make each user who is still free a centre, in order, and give it the free users that are near it both ways.
+
+    Near means a path in `needed` samples or more. Such a user is either found by one of the centre's own two
+    searches, or is linked to it through hubs alone, which puts both of them in the core.
+    """
+    to_hub, from_hub = forward.to_hub, forward.from_hub
+    core = np.flatnonzero(in_core)
+    after = before = 0
+    for centre in order:
+        if centres[centre] != FREE:
+            continue
+        centres[centre] = centre
+        after, before = explore(forward, centre, ahead, after), explore(backward, centre, behind, before)
+        if in_core[centre]:
+            core = core[centres[core] == FREE]
+        linked = core[: len(core) if in_core[centre] else 0].astype(np.int32)
+        for users in (ahead.found[:after], behind.found[:before], linked):
+            for user in users:
+                if (
+                    centres[user] == FREE
+                    and ahead.counts[user] + through_hub(to_hub, from_hub, centre, user) >= needed
+                    and behind.counts[user] + through_hub(to_hub, from_hub, user, centre) >= needed
+                ):
+                    centres[user] = centre

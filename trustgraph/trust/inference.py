@@ -1,0 +1,110 @@
+"""Trust as the probability of a path, where each edge is kept with probability strength · t (DuBois et al. 2009)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from numbers import Real
+
+import numpy as np
+
+from trustgraph import limits
+from trustgraph.compiled import in_blocks
+from trustgraph.data.community import Community
+from trustgraph.data.rows import Array, Rows
+from trustgraph.errors import InputError
+from trustgraph.trust.sampling import WORD, Samples, count_reaching, draw, new_search
+
+SAMPLES = 1024
+BATCH_BYTES = 500_000_000  # more samples than fit in this are drawn a batch at a time
+
+STRONGEST_DEFAULT = 2 / 3  # the paper's t/15 on its scale of 10
+THRESHOLD_MULTIPLE = 8
+CORE_DISTANCE, CORE_SHARE = 2, 1 / 3
+POWER_STEPS = 30
+
+
+class Inference:
+    """One set of sampled graphs, which any number of sources and threads can search."""
+
+    def __init__(self, community: Community, strength: float, samples: int = SAMPLES, seed: int = 0) -> None:
+        check_sampling(strength, samples)
+        limits.check_count("seed", seed, limits.SEED, least=0)
+        self.strength, self.samples, self.seed = float(strength), int(samples), int(seed)
+        self._chances = community.trusted.with_values(community.trusted.values * self.strength)
+        self._user_keys = community.user_keys
+
+    def probabilities(self, sources: Array, targets: Rows) -> Array:
+        """P(`sources[k]` reaches v), for each cell v in row k of `targets`. Equal sources should lie together."""
+        counts, sources = np.zeros(len(targets.columns)), sources.astype(np.int64)
+        for batch in self._batches():
+            counts += np.concatenate(
+                in_blocks(partial(_counts, batch, sources, targets), len(sources), "Inferring trust", least=16)
+            )
+        return counts / self.samples
+
+    def grid(self, sources: Array, targets: Array) -> Array:
+        """P(source reaches target), as a row for each source."""
+        columns = np.tile(targets.astype(np.int32), len(sources))
+        asked = Rows(np.arange(len(sources) + 1) * len(targets), columns, np.empty(0))
+        return self.probabilities(sources, asked).reshape(len(sources), len(targets))
+
+    def both_ways(self) -> tuple[Samples, Samples]:
+        """All the samples at once, as they are and reversed."""
+        return draw(self._chances, self._user_keys, self.seed, 0, self.samples)
+
+    @cached_property
+    def _forward(self) -> Samples:
+        return self.both_ways()[0]
+
+    def _batches(self) -> Iterator[Samples]:
+        word_bytes = 16 * (len(self._chances.columns) + self._chances.height())
+        size = WORD * max(1, BATCH_BYTES // word_bytes)
+        if self.samples <= size:
+            yield self._forward
+            return
+        for first in range(0, self.samples, size):
+            yield draw(self._chances, self._user_keys, self.seed, first, min(size, self.samples - first))[0]
+
+
+def _counts(samples: Samples, sources: Array, targets: Rows, start: int, stop: int) -> Array:
+    starts = targets.starts[start : stop + 1]
+    part = Rows(starts - starts[0], targets.columns[starts[0] : starts[-1]], targets.values)
+    return count_reaching(samples, sources[start:stop], part, new_search(samples.edges.height()))
+
+
+def check_sampling(strength: float | None, samples: int) -> None:
+    if strength is not None and (isinstance(strength, bool) or not isinstance(strength, Real) or not 0 < strength <= 1):
+        raise InputError(f"strength must be above 0 and at most 1, not {strength!r}.")
+    limits.check_count("samples", samples, limits.SAMPLES)
+
+
+def default_strength(community: Community) -> float:
+    """Eight times the percolation threshold, lowered until the core holds at most a third of the network.
+
+    The core is everyone within distance 2 of the best-connected users, both ways. The result lies between the
+    threshold and 2/3, has two significant digits, and depends on no seed.
+    """
+    trusted = community.trusted
+    threshold = 1 / max(spectral_radius(trusted), 1.0)
+    networked = np.count_nonzero(trusted.sizes() + np.bincount(trusted.columns, minlength=community.n_users))
+    strength = min(THRESHOLD_MULTIPLE * threshold, STRONGEST_DEFAULT)
+    while strength > threshold and _core_size(community, strength) > CORE_SHARE * networked:
+        strength = max(0.85 * strength, threshold)
+    return float(f"{strength:.2g}")
+
+
+def spectral_radius(edges: Rows) -> float:
+    """The largest eigenvalue, by power iteration on A + I: the shift keeps a periodic graph from oscillating."""
+    owners, vector, growth = edges.owners(), np.full(edges.height(), 1 / edges.height()), 1.0
+    for _ in range(POWER_STEPS):
+        vector = vector + np.bincount(owners, edges.values * vector[edges.columns], len(vector))
+        growth = float(vector.sum())
+        vector /= growth
+    return growth - 1
+
+
+def _core_size(community: Community, strength: float) -> int:
+    samples = Inference(community, strength, WORD).both_ways()[0]
+    both = np.minimum(np.bitwise_count(samples.to_hub), np.bitwise_count(samples.from_hub))
+    return int(np.count_nonzero(both >= WORD * np.exp(-CORE_DISTANCE)))
