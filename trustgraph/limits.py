@@ -6,6 +6,7 @@ from trustgraph.errors import InputError
 
 ID_CHARACTERS = 1_000  # Neo4j indexes strings of up to about 8 KB
 LINE_BYTES = 1_000_000
+COLUMNS = 2_000
 UNPACKED_BYTES = 8_000_000_000
 RATING_LEVELS = 20  # the CRBM bins a scale that has more
 SAMPLES = 1_048_576

@@ -8,14 +8,25 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import pandas as pd
 
-from trustgraph.data.headings import ITEMS, PAIRS, RATINGS, TRUST, Kind, is_known, is_row_number, names_columns, rank
+from trustgraph.data.headings import (
+    FALLBACK,
+    ITEMS,
+    PAIRS,
+    RATINGS,
+    TOP_ROWS,
+    TRUST,
+    Kind,
+    is_known,
+    is_row_number,
+    names_columns,
+    rank,
+)
 from trustgraph.data.marks import Mark, mark_in
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.table import Faults, Table, as_text, counted, is_blank, quoted
 from trustgraph.data.values import look_like_dates, numeric
 from trustgraph.errors import InputError
 
-_TOP_ROWS = 20  # how far down a header is looked for
 _SAMPLE_ROWS = 1_000
 _HEADING_LIKE = re.compile(r"(?i:.*[ _]id|(user|node|person)[ _]?[12ab])|.*[a-z]I[dD]")
 
@@ -36,7 +47,7 @@ def lay_out(table: Table, kind: Kind, options: ReadOptions, faults: Faults) -> L
         return Layout({role: pd.Series(dtype="str") for role in kind.ids}, [], False, None)
     stated, notes = options.columns(kind.name), list[str]()
     if table.names is None and (place := _header_place(table, kind, options)) is not None:
-        table, filled = _below_header(table, place, notes), filled[place + 1 :]
+        table, filled = _below_header(table, filled, place, notes)
     width = _width(table, filled, stated)
     surplus = table.cells.index[filled[:, width:].any(axis=1)].to_series()
     faults.add(surplus, lambda _: f"there are more than {counted(width, 'cell')}: quote any that holds the separator")
@@ -48,6 +59,7 @@ def lay_out(table: Table, kind: Kind, options: ReadOptions, faults: Faults) -> L
         places = _named_places(table, kind, used, notes)
     else:
         places = _usual_places(table, kind, used)
+        notes.append(f"{table.name} has no header: its columns were read as {', '.join(places.values())}.")
     mark = mark_in(table.names or [], table.name)
     names = table.names or [""] * width
     if ignored := [quoted(names[place]) if names[place] else str(place + 1) for place in used if place not in places]:
@@ -63,13 +75,15 @@ def _top_rows(table: Table, count: int) -> list[list[str]]:
 def _header_place(table: Table, kind: Kind, options: ReadOptions) -> int | None:
     if options.header is False:
         return None
-    rows = _top_rows(table, _TOP_ROWS)
+    rows = _top_rows(table, TOP_ROWS)
     sizes = [sum(map(bool, row)) for row in rows]
     first = next((place for place, size in enumerate(sizes) if size > 1), 0)
     named = [place for place, row in enumerate(rows) if names_columns(row)]
     for place in named:
         if sum(any(rank(cell, role) is not None for cell in rows[place]) for role in kind.roles) >= len(kind.ids):
-            return place if _is_preamble(table, place) else None
+            if place and not options.header:
+                _check_only_titles_above(table, place)
+            return place
     if options.header or first in named:
         return first
     if max(sizes) == 1 and is_known("".join(rows[0])):
@@ -77,21 +91,23 @@ def _header_place(table: Table, kind: Kind, options: ReadOptions) -> int | None:
     return first if _has_unknown_header(table, kind, first) else None
 
 
-def _is_preamble(table: Table, count: int) -> bool:
-    """Whether the rows above a header are titles. One that has the shape of the rows below it is data."""
-    shapes = [[np.isnan(numeric(pd.Series(row))).tolist(), list(map(bool, row))] for row in _top_rows(table, count + 2)]
-    if count and len(shapes) == count + 2 and shapes[0] == shapes[-1] and shapes[count - 1] == shapes[-1]:
+def _check_only_titles_above(table: Table, place: int) -> None:
+    """A row right above the header with the shape of the row below it is data, not a title."""
+    rows, lines = _top_rows(table, place + 2)[place - 1 :], table.cells.index
+    shapes = [(numeric(pd.Series(row)).isna().tolist(), list(map(bool, row))) for row in rows]
+    if len(rows) == 3 and shapes[0] == shapes[2] and lines[place - 1] + 1 == lines[place]:
         raise InputError(
-            f"{table.name}, {table.unit} {table.cells.index[count]}: this looks like a header, with data above it. "
-            "Move it to the top, or say --no-header."
+            f"{table.name}, {table.unit} {lines[place]}: this looks like a header, with data above it. "
+            "Say --header to skip the rows above it, or --no-header to read them all."
         )
-    return True
 
 
 def _has_unknown_header(table: Table, kind: Kind, place: int) -> bool:
     """A first row of words above a column of numbers is a header. One that merely might be is refused."""
     row = _top_rows(table, place + 1)[place]
     below = [as_text(column) for _, column in table.cells.iloc[place + 1 : _SAMPLE_ROWS].items()]
+    if row[:2] == ["0", "1"] and len(below[0]) and numeric(below[0]).isna().all():
+        return True  # as pandas writes for a frame with no column names
     if numeric(pd.Series(row)).notna().any() or look_like_dates(pd.Series(row[-1:])):
         return False
     if any(column.isin([cell for cell in row if cell]).any() for column in below):
@@ -111,10 +127,17 @@ def _has_unknown_header(table: Table, kind: Kind, place: int) -> bool:
     return False
 
 
-def _below_header(table: Table, place: int, notes: list[str]) -> Table:
+def _below_header(table: Table, filled: Any, place: int, notes: list[str]) -> tuple[Table, Any]:
     if place:
         notes.append(f"Skipped {counted(place, 'row')} above the header of {table.name}.")
-    return table._replace(cells=table.cells.iloc[place + 1 :], names=_top_rows(table, place + 1)[place])
+    names, cells, filled = _top_rows(table, place + 1)[place], table.cells.iloc[place + 1 :], filled[place + 1 :]
+    again = cells
+    for column, name in enumerate(names):  # files that were joined end to end repeat their header
+        again = again[as_text(again[column]).str.lstrip("\ufeff") == name]
+    if len(again) and sum(map(bool, names)) > 1:
+        notes.append(f"Skipped {counted(len(again), 'repeat')} of the header of {table.name}.")
+        cells, filled = cells.drop(again.index), filled[~cells.index.isin(again.index)]
+    return table._replace(cells=cells, names=names), filled
 
 
 def _width(table: Table, filled: Any, stated: list[str] | None) -> int:
@@ -142,7 +165,7 @@ def _named_places(table: Table, kind: Kind, used: list[int], notes: list[str]) -
     names = table.names or []
     claims = [(rank(name, role), role, place) for place, name in enumerate(names) for role in kind.roles]
     if kind is ITEMS:
-        claims += [(3, "item", place) for place, name in enumerate(names) if name.strip().lower() == "id"]
+        claims += [(1, "item", place) for place, name in enumerate(names) if name.strip().lower() == "id"]
     ranked = sorted((surety, role, place) for surety, role, place in claims if surety is not None)
     places: dict[int, str] = {}
     for surety, role, place in ranked:
@@ -157,7 +180,10 @@ def _named_places(table: Table, kind: Kind, used: list[int], notes: list[str]) -
     unknown = [place for place in used if place not in places and not is_row_number(names[place])]
     if missing:
         _check_kind(table, kind)
-        if len(missing) > 1 or len(unknown) != 1 or not places or is_known(names[unknown[0]]):
+        undirected = kind is TRUST and all(
+            rank(names[place], role) == FALLBACK for place, role in places.items() if role in kind.ids
+        )
+        if len(missing) > 1 or len(unknown) != 1 or not places or undirected or is_known(names[unknown[0]]):
             _refuse(table, kind, f"no column of {_listed(names)} is known as the {' or the '.join(missing)}")
         places[unknown[0]] = missing[0]
         notes.append(f"Took the column {quoted(names[unknown.pop()])} of {table.name} as the {missing[0]}.")
@@ -165,12 +191,16 @@ def _named_places(table: Table, kind: Kind, used: list[int], notes: list[str]) -
         for place in unknown:
             if not look_like_dates(table.cells[place].head(_SAMPLE_ROWS)):
                 _refuse(table, kind, f"the column {quoted(names[place])} may or may not be the {kind.number}")
+    if kind is ITEMS and len(places) == 1 and unknown:
+        _refuse(table, kind, f"no column of {_listed(names)} is known as the title or the category")
     return places
 
 
 def _check_kind(table: Table, kind: Kind) -> None:
     for other in (RATINGS, TRUST):
-        named = all(any(rank(name, role) in (0, 1, 2) for name in table.names or []) for role in other.ids[1:])
+        named = all(
+            any(rank(name, role) not in (None, FALLBACK) for name in table.names or []) for role in other.ids[1:]
+        )
         if named and other.ids != kind.ids and kind is not ITEMS:
             raise InputError(
                 f"{table.name} was given as {kind.name}, but its columns {_listed(table.names or [])} are those of "
@@ -182,6 +212,8 @@ def _usual_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
     roles, sample = list(kind.roles), table.cells.head(_SAMPLE_ROWS)
     if len(used) < len(kind.ids):
         _refuse(table, kind, "there is only one column, so state the --separator if it has more")
+    if kind.number and len(used) == len(kind.ids) and used[-1] >= len(used):
+        _refuse(table, kind, "there is no header, and a column is empty")
     if "at" in roles:
         roles.remove("at")
         if len(used) > len(kind.ids) and look_like_dates(sample[used[-1]]):

@@ -10,7 +10,8 @@ from itertools import islice
 
 import pandas as pd
 
-from trustgraph.data.headings import names_columns
+from trustgraph import limits
+from trustgraph.data.headings import TOP_ROWS, names_columns
 from trustgraph.data.options import ReadOptions
 from trustgraph.errors import InputError
 
@@ -29,6 +30,10 @@ def split_cells(text: str, name: str, options: ReadOptions) -> pd.DataFrame:
     stated = options.separator or preamble["separator"]
     separator = _SPELLED.get(stated, stated) if stated else _likely_separator(text, name)
     width = max(map(len, _sample(text, separator)), default=1)
+    if width > limits.COLUMNS:
+        raise InputError(
+            f"{name} has {width:,} columns, and the limit is {limits.COLUMNS:,}. Give one pair on each row."
+        )
     first_line = len(comments) + 1
     if comments and _is_header(heading := comments[-1].lstrip("#% \t"), separator, width):
         text, first_line = f"{heading}\n{text}", first_line - 1
@@ -83,9 +88,11 @@ def _is_header(line: str, separator: str, width: int) -> bool:
 def _likely_separator(text: str, name: str) -> str:
     """The one that reveals a header, or else the one that cuts the most rows into equally many cells."""
     samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
-    for separator, rows in samples.items():
-        if separator != " " and any(map(names_columns, rows[:20])):
-            return separator
+    for place in range(TOP_ROWS):
+        for separator, rows in samples.items():
+            row = rows[place] if place < len(rows) and separator != " " else []
+            if names_columns(row) and not re.search(r"[\t;|,]", "".join(row)):
+                return separator
     evenness = {separator: _evenness(rows) for separator, rows in samples.items()}
     best = max(evenness.values())
     if best == 0:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.marks import Mark, mark_in
-from trustgraph.data.table import as_text
+from trustgraph.data.table import TEXT_KINDS, as_text
 from trustgraph.drafts import drafted
 from trustgraph.errors import InputError
 
@@ -27,7 +27,7 @@ def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with an apostrophe before any text that a spreadsheet would run as a formula."""
     safe = frame.copy()
     for label, column in frame.items():
-        if column.dtype.kind == "O":
+        if column.dtype.kind in TEXT_KINDS:
             texts = as_text(column)
             risky = texts.str.match(_FORMULA)
             if not isinstance(column.dtype, pd.StringDtype):
@@ -39,7 +39,7 @@ def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
 
 def unescaped(cells: pd.Series[Any]) -> pd.Series[Any]:
     """Undo `spreadsheet_safe`."""
-    if cells.dtype.kind != "O":
+    if cells.dtype.kind not in TEXT_KINDS:
         return cells
     texts = as_text(cells)
     escaped = texts.str.match(f"'{_FORMULA}")

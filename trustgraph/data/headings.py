@@ -30,8 +30,10 @@ SEEN = Kind("seen", ("user", "item"), ("at",))
 ITEMS = Kind("items", ("item",), ("title", "category"))
 PAIRS = Kind("pairs", ("user", "item"))
 
+FALLBACK = 3  # the rank of a name that counts only where no usual name is present
+TOP_ROWS = 20  # how far down a header is looked for
 _PEOPLE = "user uid usr username member customer person account profile client login"
-# For each role: its usual names, then those that count only where no usual name is present.
+# For each role: its usual names, then its fallbacks.
 _NAMES = {
     "user": (f"{_PEOPLE} reviewer rater reader viewer visitor buyer shopper listener player", "author email"),
     "item": (
@@ -41,7 +43,8 @@ _NAMES = {
     ),
     "rating": ("rating rate rated score star overall grade vote", "value weight preference mark point"),
     "truster": (
-        "truster trustor follower source src from fromuser sourceuser fromnode sourcenode rater",
+        "truster trustor follower source src from fromuser sourceuser fromnode sourcenode rater trustedby "
+        "followedby fan",
         _PEOPLE,
     ),
     "trustee": (
@@ -51,11 +54,14 @@ _NAMES = {
     ),
     "value": ("value trust weight strength rating score level sign", "statement grade"),
     "at": (
-        "at date time timestamp datetime ts when ratedat ratedon ratingdate ratingtime reviewdate reviewedat "
+        "at date timestamp datetime ts when ratedat ratedon ratingdate ratingtime reviewdate reviewedat "
         "daterated unixtime unixreviewtime updated updatedat modified",
-        "created createdat createdon since day reviewtime purchasedat purchasedate orderdate viewedat seenat",
+        "time created createdat createdon since day reviewtime purchasedat purchasedate orderdate viewedat seenat",
     ),
-    "title": ("title name itemname productname movietitle booktitle itemtitle producttitle moviename", "label"),
+    "title": (
+        "title name itemname productname movietitle booktitle itemtitle producttitle moviename",
+        "label movie film book product",
+    ),
     "category": ("category categorie genre", "type kind group department section tag"),
 }
 _ROW_NUMBERS = re.compile(r"|id|index|row|rowid|no|unnamed\d+")
@@ -83,7 +89,7 @@ def rank(heading: str, role: str) -> int | None:
         return 0 if role != "category" or word == role else 2
     if any(stem in usual for stem in stems):
         return 1 if word.endswith("id") else 2
-    return 4 if any(stem in fallbacks for stem in stems) else None
+    return FALLBACK if any(stem in fallbacks for stem in stems) else None
 
 
 def is_known(heading: str) -> bool:

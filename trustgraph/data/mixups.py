@@ -27,6 +27,9 @@ def check_not_ids(origin: Origin, kind: Kind, scale_flag: str) -> None:
         f"or state the scale with {scale_flag}."
     )
     check_range(origin, str(kind.number), (-LARGEST_USUAL, LARGEST_USUAL), "every usual scale", fix)
+    if origin.numbers is not None and (origin.numbers.abs() <= 10).mean() >= 0.99:  # 45 for 4.5, or 99 for "none"
+        fix = f"Mend the rows, or state the scale with {scale_flag}."
+        check_range(origin, str(kind.number), (-10, 10), "the range of nearly all the others", fix)
 
 
 def check_column_order(origin: Origin, kind: Kind) -> None:

@@ -20,7 +20,7 @@ from trustgraph.data.ids import id_fault, id_texts
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.scales import Origin, Range, Scales, check_range, rating_scale_of, scale_notes, spanning
 from trustgraph.data.sources import check_line_lengths, decoded, open_table, source_name
-from trustgraph.data.table import Faults, Table, as_text, counted, is_blank
+from trustgraph.data.table import Faults, Table, as_text, counted, is_blank, quoted
 from trustgraph.data.unpacking import file_bytes
 from trustgraph.data.values import read_dates, read_numbers
 from trustgraph.errors import InputError
@@ -74,6 +74,8 @@ def dataset_of(tables: Mapping[str, Callable[[], Table]], options: ReadOptions) 
             by_position |= name == RATINGS.name and parsed.layout.by_position
         except InputError as error:
             errors.append(str(error))
+        except UnicodeEncodeError as error:
+            errors.append(f"The {name} hold half of a character, in {quoted(error.object)}. Mend that text.")
     if errors:
         raise InputError("\n".join(errors))
     if by_position:
@@ -181,7 +183,12 @@ def _add_seen(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
 
 def _add_items(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
     data, rows = _merged(data, parsed.rows, ITEMS, "item")
-    return replace(data, items=rows.reindex(columns=ITEMS.roles).astype("str").reset_index(drop=True))
+    items = rows.reindex(columns=ITEMS.roles).astype("str")
+    bare = items.index[items["title"].isna() & items["category"].isna()]
+    if 0 < len(bare) < len(items) and not parsed.layout.mark:
+        first = f"the first at {parsed.unit} {bare[0]} of {parsed.name}"
+        data = _noting(data, f"Found {counted(len(bare), 'item')} with no title or category, {first}.")
+    return replace(data, items=items.reset_index(drop=True))
 
 
 _ADDERS = {"ratings": _add_ratings, "trust": _add_trust, "seen": _add_seen, "items": _add_items}

@@ -10,6 +10,7 @@ import pandas as pd
 from trustgraph.errors import InputError
 
 FAULTS_SHOWN = 10
+TEXT_KINDS = "OU"  # of the dtypes that can hold text
 
 
 class Table(NamedTuple):
@@ -53,7 +54,7 @@ def as_text(cells: pd.Series[Any]) -> pd.Series[Any]:
 
 
 def is_blank(cells: pd.Series[Any]) -> pd.Series[Any]:
-    return cells.isna() | cells.isin([""]) if cells.dtype.kind == "O" else cells.isna()
+    return cells.isna() | cells.isin([""]) if cells.dtype.kind in TEXT_KINDS else cells.isna()
 
 
 def quoted(value: object) -> str:

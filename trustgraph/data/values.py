@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.options import ReadOptions
-from trustgraph.data.table import Faults, as_text, quoted
+from trustgraph.data.table import TEXT_KINDS, Faults, as_text, quoted
 
 DATES: Final = "datetime64[us, UTC]"
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -18,7 +18,9 @@ _MAYBE_THOUSANDS = r"[-+]?[1-9][0-9]{0,2},[0-9]{3}"
 _NO_DATE = ["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-"]
 _YEAR_FIRST = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]"
 _YEAR_LAST = r"^([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b"
-_MONTH_NAMED = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*[0-9]{2}"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"[0-9]{1,2}(?:st|nd|rd|th|\.)?"
+_MONTH_NAMED = rf"(?i)^(?:[a-z]{{3,9}},? )?(?:{_DAY}[ -]{_MONTH}|{_MONTH} {_DAY}),?[ -][0-9]{{2}}"
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 _UNIX_1970_IN_DAYS = 25_569
 
@@ -45,7 +47,7 @@ def read_numbers(cells: pd.Series[Any], what: str, options: ReadOptions, faults:
         as_text(cells[numbers.isna()]),
         lambda text: f"the {what} {quoted(text)} isn't a finite number" if text else f"the {what} is empty",
     )
-    if options.decimal is None and cells.dtype.kind == "O":
+    if options.decimal is None and cells.dtype.kind in TEXT_KINDS:
         texts = as_text(cells)
         with_commas = texts[texts.str.contains(",", regex=False)]
         if with_commas.str.fullmatch(_MAYBE_THOUSANDS).all():
@@ -107,6 +109,7 @@ def _parse_dates(texts: pd.Series[Any], dayfirst: bool) -> pd.Series[Any]:
         return f"{century}{parts[4]}-{month:0>2}-{day:0>2}"
 
     compact = texts.str.fullmatch(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{6})?")
+    compact |= texts.str.fullmatch(r"(?:(?:19|20)[0-9]{2})?").all()  # bare years
     numbers = numeric(texts[~compact]).dropna()
     written = texts.drop(numbers.index)
     if written.str.match(_YEAR_LAST).any():
@@ -117,7 +120,8 @@ def _parse_dates(texts: pd.Series[Any], dayfirst: bool) -> pd.Series[Any]:
         others.str.match(r"[0-9]{4}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]|[0-9]{14}$") | others.str.contains(_MONTH_NAMED)
     ]
     with warnings.catch_warnings(action="ignore"):
-        return pd.concat([_counted_dates(numbers), standard, parsed(others, "mixed")]).reindex(texts.index)
+        dates: pd.Series[Any] = pd.concat([_counted_dates(numbers), standard, parsed(others, "mixed")])
+    return dates.reindex(texts.index)
 
 
 def _counted_dates(numbers: pd.Series[Any]) -> pd.Series[Any]:
