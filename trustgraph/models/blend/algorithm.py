@@ -1,4 +1,4 @@
-"""The default model."""
+"""The default model: a factor model, corrected by a small network and by single ratings that bear on the pair."""
 
 from __future__ import annotations
 
@@ -12,52 +12,72 @@ from trustgraph.data.community import Community, Profiles
 from trustgraph.data.rows import Array, Rows
 from trustgraph.data.vocabulary import stable_keys
 from trustgraph.models.base import Algorithm, Estimates, Part, Settings, State, require
-from trustgraph.models.baseline import Baseline, BaselineSettings
+from trustgraph.models.blend.features import Features
+from trustgraph.models.blend.network import Network
+from trustgraph.models.blend.reasons import reasons
 
 if TYPE_CHECKING:
     from trustgraph.models.lists.ranker import Ranker
 
 LISTS = "lists/"
+MOST_FACTORS = 64
 
 
 @dataclass(frozen=True)
 class BlendSettings(Settings):
     anchors: tuple[str, ...] = ()  # ids of users known to be honest
+    defence: bool = True  # False gives every account full influence
+    factors: int = 8
     lists: bool = True  # False skips the ranker, and lists are sorted by predicted rating
+
+    def __post_init__(self) -> None:
+        require(0 <= self.factors <= MOST_FACTORS, f"factors must be from 0 to {MOST_FACTORS}.")
 
 
 class Blend(Algorithm[BlendSettings]):
+    """r̂(u,i) = μ + b(u) + b(i) + taste(u)·taste(i) + rest(u,i) + Σ gate(channel,u,i)·pull(channel,u,i)."""
+
     defaults = BlendSettings()
 
     @classmethod
     def learn(cls, community: Community, settings: BlendSettings, seed: int) -> State:
+        from trustgraph.models.blend.learning import learn_ratings
         from trustgraph.trust.influence import influence
 
-        weights = influence(community, _anchor_numbers(community, settings.anchors))
-        state = Baseline.learn(community, BaselineSettings(), seed)
-        state["spread"] = np.array(community.ratings.values.std() if len(community.ratings.values) else 0.0)
+        anchors = _anchor_numbers(community, settings.anchors)
+        weights = influence(community, anchors) if settings.defence else np.ones(community.n_users)
+        state = learn_ratings(community, weights, settings.factors, seed)
         if settings.lists:
             from trustgraph.models.lists.ranker import Ranker
 
             state |= {LISTS + key: array for key, array in Ranker.learn(community, weights, seed).items()}
         return state
 
-    @cached_property
-    def _baseline(self) -> Baseline:
-        return Baseline(self.community, BaselineSettings(), self.seed, self.state)
-
     def predict(self, asked: Profiles, rows: Array, items: Array) -> Estimates:
-        ratings = self._baseline.predict(asked, rows, items).ratings
-        return Estimates(ratings, ratings - self.state["spread"], ratings + self.state["spread"])
+        ratings, spreads = np.empty((2, len(rows)))
+        for block, case in self._features.cases(self._features.standardised(asked), rows, items):
+            verdicts = self._network.verdicts(case.inputs())
+            ratings[block], spreads[block] = case.estimates() + verdicts.corrections(case.pulls()), verdicts.spreads
+        mean, deviation = self.state["standard"]
+        ratings, margins = mean + deviation * ratings, deviation * self.state["reach"] * spreads
+        return Estimates(ratings, ratings - margins, ratings + margins)
 
     def explain(self, asked: Profiles, item: int) -> list[Part]:
-        return self._baseline.explain(asked, item)
+        return reasons(self._features, self._network, asked, item)
 
     def rank(self, asked: Profiles, allowed: Array, n: int) -> Rows | None:
         return self._ranker.rank(asked, allowed, n) if self.settings.lists else None
 
     def explain_rank(self, asked: Profiles, item: int) -> list[Part]:
         return self._ranker.explain(asked, item) if self.settings.lists else []
+
+    @cached_property
+    def _features(self) -> Features:
+        return Features(self.community, self.state)
+
+    @cached_property
+    def _network(self) -> Network:
+        return Network.from_state(self.state)
 
     @cached_property
     def _ranker(self) -> Ranker:

@@ -1,0 +1,153 @@
+"""Fitting: describe every rating as if it hadn't been given, and teach the network to predict it from that."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, hstack
+
+from trustgraph.data.community import Community
+from trustgraph.data.rows import Array, Rows
+from trustgraph.models.base import State
+from trustgraph.models.blend.evidence import learn_evidence
+from trustgraph.models.blend.factors import Side, fit_factors
+from trustgraph.models.blend.features import Features
+from trustgraph.models.blend.network import train
+from trustgraph.models.blend.portraits import SHRINKAGE, Portraits, first_impressions, second_impressions
+from trustgraph.progress import task
+
+POSITIONS = 16
+MOST_LESSONS = 1_000_000  # ratings that the network learns from; the rest of the model uses all
+COVERAGE = 0.83  # of the lessons; a little over 80%, since the network has seen them
+CATEGORY_SHRINKAGE = 10.0
+
+
+class Lessons(NamedTuple):
+    inputs: Array
+    pulls: Array
+    targets: Array  # what the factor model misses
+    weights: Array
+
+
+class Pooled(NamedTuple):
+    """Shrunken means of impressions."""
+
+    centre: Array  # over all ratings
+    whole: Array  # for each user or item
+    without: Array  # for each rating: of its owner's other ratings
+
+
+def learn_ratings(community: Community, influence: Array, factors: int, seed: int) -> State:
+    rng = np.random.default_rng(seed)
+    state, lessons = prepare(community, np.maximum(influence, 1e-6), factors, rng)
+    network = train(*lessons._replace(inputs=lessons.inputs.copy()), rng)
+    verdicts = network.verdicts(lessons.inputs)
+    misses = np.abs(lessons.targets - verdicts.corrections(lessons.pulls)) / verdicts.spreads
+    return state | network.state() | {"reach": np.array(_conformal(misses, lessons.weights))}
+
+
+def prepare(community: Community, influence: Array, factors: int, rng: np.random.Generator) -> tuple[State, Lessons]:
+    """The state of `Features`, and what the network is to learn."""
+    values, weights = community.ratings.values, influence[community.ratings.owners()]
+    mean = np.average(values, weights=weights) if len(values) else community.scale[0]
+    deviation = np.sqrt(np.average((values - mean) ** 2, weights=weights)) if np.ptp(community.scale) else 1.0
+    ratings = community.ratings.with_values((values - mean) / deviation)
+    sides = users, items = fit_factors(ratings, community.n_items, influence, factors, rng)
+    state = {
+        "standard": np.array([mean, deviation]),
+        "scale": (np.array(community.scale) - mean) / deviation,
+        "user_prior": users.beliefs.prior,
+        "user_traits": _user_traits(community, influence, rng).astype(np.float16),
+        "item_traits": _category_biases(community.categories, items)[:, None].astype(np.float32),
+        **learn_evidence(community, influence, ratings, users.beliefs.without[:, 0], items.beliefs.without[:, 0]),
+    }
+    with task("Describing users and items"):
+        cells = np.sort(rng.permutation(len(values))[:MOST_LESSONS])
+        portraits, user, item = _portraits(ratings, sides, cells, state)
+    state |= portraits
+
+    features = Features(community, state)
+    everyone = features.standardised(community.profiles(np.arange(community.n_users)))
+    cases = features.cases_with(
+        everyone, users.owners[cells], items.owners[cells], lambda block: (user.take(block), item.take(block))
+    )
+    with task("Gathering evidence"):
+        parts = [
+            (case.inputs().astype(np.float32), case.pulls(), ratings.values[cells[block]] - case.estimates())
+            for block, case in cases
+        ]
+    inputs, pulls, targets = map(np.concatenate, zip(*parts, strict=True))
+    state["noise"] = np.array((weights[cells] @ targets**2 + 1) / (weights[cells].sum() + 1))
+    return state, Lessons(inputs, pulls, targets, weights[cells])
+
+
+def _portraits(
+    ratings: Rows, sides: tuple[Side, Side], cells: Array, state: State
+) -> tuple[State, Portraits, Portraits]:
+    """The whole portraits as state, then the user's and the item's portrait without each rating in `cells`."""
+    counts = [side.sums(1.0) for side in sides]
+    other_counts = [np.maximum(count[side.owners] - side.weights, 0) for side, count in zip(sides, counts, strict=True)]
+    traits = state["user_traits"], state["item_traits"]
+
+    def first_habits(own: int, other: int) -> Pooled:
+        described = sides[other].beliefs.without[:, 0], other_counts[other], traits[other][sides[other].owners]
+        return _pooled(sides[own], first_impressions(ratings.values, state["scale"], *described))
+
+    firsts, whole, without = (first_habits(0, 1), first_habits(1, 0)), {}, []
+    for own, name in enumerate(("users", "items")):
+        side, first = sides[own], firsts[own]
+        second = _pooled(side, second_impressions(firsts[1 - own].without))
+        whole |= Portraits(side.beliefs.means, counts[own], np.hstack([first.whole, second.whole])).named(name)
+        habits = np.hstack([first.without[cells], second.without[cells]])
+        without.append(Portraits(side.beliefs.without[cells], other_counts[own][cells], habits))
+        if name == "users":
+            whole["user_impressions"] = np.append(first.centre, second.centre)
+    return whole, without[0], without[1]
+
+
+def _pooled(side: Side, impressions: Array) -> Pooled:
+    weights, counts = side.weights.astype(np.float32), side.sums(1.0).astype(np.float32) + SHRINKAGE
+    summing = csr_array((np.ones_like(weights), side.cells, side.starts), shape=(len(counts), len(weights)))
+    centre = np.einsum("i,ij->j", weights, impressions, dtype=np.float64) / max(side.weights.sum(), 1e-9)
+    impressions -= centre.astype(np.float32)
+    impressions *= weights[:, None]
+    sums = summing @ impressions
+    without = np.subtract(sums[side.owners], impressions, out=impressions)
+    without /= (counts[side.owners] - weights)[:, None]
+    return Pooled(centre, sums / counts[:, None], without)
+
+
+def _user_traits(community: Community, influence: Array, rng: np.random.Generator) -> Array:
+    """Log degrees, then a position: the direction of the user's row in a truncated SVD of who touches what and whom."""
+    voices = diags_array(influence)
+    trust = voices @ community.trusted.matrix(community.n_users) @ voices
+    touched = community.ratings.merged(community.seen)
+    links = hstack(
+        [voices @ touched.with_values(np.ones(len(touched.columns))).matrix(community.n_items), trust + trust.T]
+    )
+    links = diags_array((links.sum(axis=1) + 5) ** -0.5) @ links @ diags_array((links.sum(axis=0) + 5) ** -0.5)
+    basis = rng.standard_normal((community.n_users, POSITIONS + 8))
+    for _ in range(4):
+        basis = np.linalg.qr(links @ (links.T @ basis)).Q
+    image = links.T @ basis
+    strongest = basis @ np.linalg.eigh(image.T @ image).eigenvectors[:, ::-1][:, :POSITIONS]
+    strongest *= (links.sum(axis=1) > 0)[:, None]
+    positions = strongest / np.maximum(np.linalg.norm(strongest, axis=1, keepdims=True), 1e-9)
+    return np.column_stack([np.log1p(trust.sum(axis=1)), np.log1p(trust.sum(axis=0)), positions])
+
+
+def _category_biases(categories: Array, items: Side) -> Array:
+    """For each item, the shrunken mean bias of the other items in its category, or 0 with no category."""
+    voices = np.minimum(items.sums(1.0), 1) * (categories >= 0)
+    biases, groups = voices * (items.beliefs.means[:, 0] - items.beliefs.prior[0, 0]), categories + 1
+    others = np.bincount(groups, voices)[groups] - voices
+    means: Array = (np.bincount(groups, biases)[groups] - biases) / (others + CATEGORY_SHRINKAGE)
+    return means
+
+
+def _conformal(misses: Array, weights: Array) -> float:
+    """How many spreads hold COVERAGE of the misses, counting one more miss, not yet seen, as the worst of all."""
+    order = np.argsort(misses)
+    place = np.searchsorted(np.cumsum(weights[order]), COVERAGE * (weights.sum() + 1))
+    return float(np.append(misses[order], 100.0)[place])

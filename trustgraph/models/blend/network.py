@@ -1,0 +1,134 @@
+"""The small network that corrects the factor model, weighs each channel of evidence, and says how sure it is.
+
+correction = rest(inputs) + Σ gate(channel, inputs) · pull(channel)
+"""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from trustgraph.data.rows import Array
+from trustgraph.models.base import State
+from trustgraph.progress import task
+
+HIDDEN = (96, 32)
+EPOCHS = 15
+MOST_EXAMPLES = 4_000_000
+RATE = 0.004
+DECAY = 4.0  # at 25,000 ratings; less data gets more
+SPREAD_WEIGHT = 0.2
+FIRST_GATES = np.array([0.5, 0.3, 0.2, 0.2, 0.1, 0.1])  # by channel
+GATE_STRENGTH = 5.0
+AMP = 1.0
+
+
+class Verdicts(NamedTuple):
+    rests: Array
+    spreads: Array  # the size of a typical error
+    gates: Array  # a column for each channel
+
+    def corrections(self, pulls: Array) -> Array:
+        corrections: Array = self.rests + np.einsum("ij,ij->i", self.gates, pulls)
+        return corrections
+
+
+class Network(NamedTuple):
+    weights: list[Array]
+    biases: list[Array]
+
+    @classmethod
+    def from_state(cls, state: State) -> Network:
+        layers = range(len(HIDDEN) + 1)
+        return cls(*([state[f"network/{field}/{layer}"] for layer in layers] for field in cls._fields))
+
+    def state(self) -> State:
+        parts = self._asdict().items()
+        return {f"network/{field}/{layer}": array for field, arrays in parts for layer, array in enumerate(arrays)}
+
+    def layers(self, inputs: Array) -> list[Array]:
+        """The inputs, each hidden layer, and the outputs."""
+        layers = [inputs]
+        for weights, biases in zip(self.weights, self.biases, strict=True):
+            layer = layers[-1] @ weights
+            layer += biases
+            layers.append(layer if weights is self.weights[-1] else np.maximum(layer, 0, out=layer))
+        return layers
+
+    def verdicts(self, inputs: Array) -> Verdicts:
+        return _read(self.layers(inputs)[-1])
+
+    def gradients(self, inputs: Array, pulls: Array, targets: Array, weights: Array) -> list[Array]:
+        """Of the mean of  weight·(½·error² + SPREAD_WEIGHT·(log spread + |error|/spread)),  weights before biases.
+
+        The second term only teaches the spread: the error counts as a constant in it.
+        """
+        *layers, outputs = self.layers(inputs)
+        verdicts = _read(outputs)
+        errors = verdicts.corrections(pulls) - targets
+        surprise = SPREAD_WEIGHT * (1 - np.minimum(np.abs(errors) / verdicts.spreads, 10))
+        slopes = np.column_stack([errors, surprise, errors[:, None] * pulls]) * (weights / len(targets))[:, None]
+        of_weights, of_biases = [], []
+        for matrix, layer in zip(self.weights[::-1], layers[::-1], strict=True):
+            of_weights.append(layer.T @ slopes)
+            of_biases.append(slopes.sum(axis=0))
+            if layer is not inputs:
+                slopes = slopes @ matrix.T
+                slopes *= layer > 0
+        return of_weights[::-1] + of_biases[::-1]
+
+
+def _read(outputs: Array) -> Verdicts:
+    return Verdicts(outputs[:, 0], np.exp(np.clip(outputs[:, 1], -8, 3)), outputs[:, 2:])
+
+
+def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.random.Generator) -> Network:
+    """Fit by AdamW, starting from constant gates and no other correction. The inputs are overwritten."""
+    count = len(targets)
+    centres = inputs.sum(axis=0, dtype=np.float64) / max(count, 1)
+    inputs -= centres.astype(np.float32)
+    scales = np.sqrt(np.einsum("ij,ij->j", inputs, inputs) / max(count, 1)) + 0.02
+    scales = scales / AMP
+    inputs /= scales
+    network = _untrained(inputs.shape[1], pulls, targets, weights, rng)
+    pulls, targets, weights = (array.astype(np.float32) for array in (pulls, targets, weights))
+    parameters = network.weights + network.biases
+    moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in parameters]
+
+    size = int(np.clip(count // 50, 64, 1024))
+    steps = min(EPOCHS * count, MOST_EXAMPLES) // size
+    decay = min(DECAY * (25_000 / max(count, 1)) ** 0.7, 30.0)
+    order = np.concatenate([rng.permutation(count) for _ in range(steps * size // max(count, 1) + 1)])
+    with task("Learning to blend", steps) as advance:
+        for step in range(steps):
+            batch = order[step * size : (step + 1) * size]
+            gradients = network.gradients(inputs[batch], pulls[batch], targets[batch], weights[batch])
+            rate = RATE * min((step + 1) / 30, 1) * (1 - step / steps)
+            for parameter, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
+                mean += 0.1 * (gradient - mean)
+                square += 0.01 * (gradient**2 + 1e-16 - square)
+                parameter -= rate * (1 - 0.99 ** (step + 1)) ** 0.5 * mean / np.sqrt(square)
+            for matrix in network.weights:
+                matrix *= 1 - rate * decay
+                matrix[np.abs(matrix) < 1e-15] = 0  # subnormal numbers slow every product they enter
+            advance(1)
+
+    fitted = Network(*([array.astype(np.float64) for array in arrays] for arrays in network))
+    fitted.weights[0] /= scales[:, None]
+    fitted.biases[0] -= centres @ fitted.weights[0]
+    return fitted
+
+
+def _untrained(width: int, pulls: Array, targets: Array, weights: Array, rng: np.random.Generator) -> Network:
+    """Its gates come from a ridge regression towards FIRST_GATES, which is all that a small data set can support."""
+    weighted = pulls.T * weights
+    ridge = GATE_STRENGTH * np.eye(len(FIRST_GATES))
+    gates = np.linalg.solve(weighted @ pulls + ridge, weighted @ targets + ridge @ FIRST_GATES)
+    spread = (weights @ np.abs(targets - pulls @ gates) + 1) / (weights.sum() + 1)
+    widths = [width, *HIDDEN, 2 + len(gates)]
+    matrices = [rng.normal(0, rows**-0.5, (rows, columns)).astype(np.float32) for rows, columns in pairwise(widths)]
+    matrices[-1][:] = 0
+    last = np.array([0, np.log(spread), *gates], np.float32)
+    return Network(matrices, [*(np.zeros(size, np.float32) for size in HIDDEN), last])
