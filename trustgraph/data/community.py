@@ -62,6 +62,11 @@ class Community:
         """The edges that paths may use: `trust` without distrust."""
         return self.trust.where(self.trust.values > 0)
 
+    @cached_property
+    def trusters(self) -> Rows:
+        """`trusted`, from trustee to trusters."""
+        return self.trusted.transposed(self.n_users)
+
     def profiles(self, users: Array) -> Profiles:
         return Profiles(users, self.ratings.take(users), self.trust.take(users), self.seen.take(users))
 

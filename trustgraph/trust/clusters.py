@@ -11,11 +11,10 @@ from trustgraph.data.community import Community
 from trustgraph.data.rows import Array
 from trustgraph.errors import InputError
 from trustgraph.progress import task
-from trustgraph.trust.inference import Inference
+from trustgraph.trust.inference import SAMPLES_AT_ONCE, Inference
 from trustgraph.trust.sampling import Samples, Search, bit_count, explore, new_search, through_hub
 
 SAMPLES = 256
-MOST_SAMPLES = 16_384  # clustering holds them all at once
 WIDEST_RADIUS = 5  # P = 0.007, which is two of the default samples
 FREE = -1
 
@@ -30,7 +29,7 @@ def clusterings(
 ) -> Array:
     """`count` rows of labels, one for each user, over the same sampled graphs. Cluster 0 is the largest."""
     check_radius(radius)
-    limits.check_count("samples", samples, MOST_SAMPLES)
+    limits.check_count("samples", samples, SAMPLES_AT_ONCE)
     forward, backward = Inference(community, strength, samples, seed).both_ways()
     needed = ceil(samples * exp(-radius))
     # Nobody is near a user who has no edge out, or no edge in, in most samples.

@@ -16,6 +16,7 @@ from trustgraph.errors import InputError
 from trustgraph.trust.sampling import WORD, Samples, count_reaching, draw, new_search
 
 SAMPLES = 1024
+SAMPLES_AT_ONCE = 16_384  # the limit for clustering and for models, which hold all their samples
 BATCH_BYTES = 500_000_000  # more samples than fit in this are drawn a batch at a time
 
 STRONGEST_DEFAULT = 2 / 3  # the paper's t/15 on its scale of 10
@@ -73,10 +74,10 @@ def _counts(samples: Samples, sources: Array, targets: Rows, start: int, stop: i
     return count_reaching(samples, sources[start:stop], part, new_search(samples.edges.height()))
 
 
-def check_sampling(strength: float | None, samples: int) -> None:
+def check_sampling(strength: float | None, samples: int = SAMPLES, most: int = limits.SAMPLES) -> None:
     if strength is not None and (isinstance(strength, bool) or not isinstance(strength, Real) or not 0 < strength <= 1):
         raise InputError(f"strength must be above 0 and at most 1, not {strength!r}.")
-    limits.check_count("samples", samples, limits.SAMPLES)
+    limits.check_count("samples", samples, most)
 
 
 def default_strength(community: Community) -> float:

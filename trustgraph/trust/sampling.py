@@ -50,7 +50,7 @@ def draw(chances: Rows, user_keys: Array, seed: int, first: int, count: int) -> 
     reverse = chances.transposed(users)
     hubs = np.argsort(-chances.sums() * reverse.sums(), kind="stable")[:HUB_CANDIDATES]
     keys = _edge_keys(chances, user_keys, np.uint64(seed))
-    present = np.empty((2, words, len(keys)), np.uint64)
+    present = [np.empty((words, len(keys)), np.uint64) for _ in range(2)]  # apart, so that one can be freed
     to_hub, from_hub = np.zeros((users, words), np.uint64), np.zeros((users, words), np.uint64)
     forward = Samples(chances, present[0], live, to_hub, from_hub)
     backward = Samples(reverse, present[1], live, from_hub, to_hub)
@@ -58,8 +58,8 @@ def draw(chances: Rows, user_keys: Array, seed: int, first: int, count: int) -> 
     def fill(start: int, stop: int) -> None:
         ahead, behind = new_search(users), new_search(users)
         for word in range(start, stop):
-            _toss(keys, chances.values, first // WORD + word, live[word], present[0, word])
-            present[1, word] = present[0, word][order]
+            _toss(keys, chances.values, first // WORD + word, live[word], present[0][word])
+            present[1][word] = present[0][word][order]
             _mark_hubs(forward, backward, word, hubs, ahead, behind)
 
     in_blocks(fill, words, "Sampling trust graphs", least=max(1, 100_000 // (len(keys) + 1)))

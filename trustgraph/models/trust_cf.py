@@ -1,0 +1,65 @@
+"""Raters weighted by the probability of a trust path to them (DuBois et al. 2009)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from trustgraph.data.community import Community
+from trustgraph.models.base import Settings, State
+from trustgraph.models.clustered import ClusterSettings, favouring_clusters, learn_clusters
+from trustgraph.models.neighbourhood import Neighbourhood, NeighbourhoodSettings, Weigher
+from trustgraph.trust.inference import SAMPLES, SAMPLES_AT_ONCE, Inference, check_sampling, default_strength
+from trustgraph.trust.sampling import Samples, count_reaching, new_search
+
+
+@dataclass(frozen=True)
+class TrustCfSettings(NeighbourhoodSettings):
+    centred: bool = False
+    strength: float | None = None
+    samples: int = SAMPLES
+
+    def __post_init__(self) -> None:
+        check_sampling(self.strength, self.samples, SAMPLES_AT_ONCE)
+
+
+@dataclass(frozen=True)
+class TrustClustersSettings(ClusterSettings, TrustCfSettings):
+    def __post_init__(self) -> None:
+        ClusterSettings.__post_init__(self)
+        TrustCfSettings.__post_init__(self)
+
+
+S = TypeVar("S", bound=TrustCfSettings)
+
+
+class TrustCf(Neighbourhood[S]):
+    defaults: ClassVar[Settings] = TrustCfSettings()
+
+    @classmethod
+    def learn(cls, community: Community, settings: S, seed: int) -> State:
+        return {"strength": np.array(settings.strength or default_strength(community))}
+
+    def weigher(self, community: Community) -> Weigher:
+        unchanged = all(map(np.array_equal, community.trusted, self.community.trusted))
+        samples, users = self._fitted_samples if unchanged else self._samples(community), community.n_users
+        return lambda polls: count_reaching(samples, polls.subjects, polls.votes, new_search(users)).astype(float)
+
+    @cached_property
+    def _fitted_samples(self) -> Samples:
+        return self._samples(self.community)
+
+    def _samples(self, community: Community) -> Samples:
+        return Inference(community, float(self.state["strength"]), self.settings.samples, self.seed).both_ways()[0]
+
+
+class TrustClusters(TrustCf[TrustClustersSettings]):
+    defaults = TrustClustersSettings()
+
+    @classmethod
+    def learn(cls, community: Community, settings: TrustClustersSettings, seed: int) -> State:
+        return learn_clusters(community, settings, seed)
+
+    def weigher(self, community: Community) -> Weigher:
+        return favouring_clusters(super().weigher(community), self.settings, self.state)

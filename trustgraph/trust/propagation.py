@@ -1,0 +1,155 @@
+"""Trust passed along shortest paths: MoleTrust (Massa and Avesani 2007) and TidalTrust (Golbeck 2005)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trustgraph.compiled import kernel
+from trustgraph.data.rows import Array, Rows
+from trustgraph.trust.neighbours import Polls
+
+FARTHEST_HORIZON = 100
+UNREACHED = -1
+ROUNDING = 1e-12  # a mean of edges at the threshold may round to just below it
+
+
+class Levels(NamedTuple):
+    """A breadth-first search that can be continued a level at a time."""
+
+    order: Array  # the users reached, nearest first
+    frontier: Array  # where the deepest level starts and stops in `order`, and its depth
+    depths: Array
+    strengths: Array  # of the strongest shortest path to each user; a path is as strong as its weakest edge
+    parents: Array  # the last step of that path
+
+
+def new_levels(users: int) -> Levels:
+    order, parents = np.zeros((2, users), np.int32)
+    return Levels(order, np.zeros(3, np.int64), np.full(users, UNREACHED, np.int32), np.zeros(users), parents)
+
+
+@kernel
+def _restart(levels: Levels, source: int) -> None:
+    for user in levels.order[: levels.frontier[1]]:
+        levels.depths[user] = UNREACHED
+    levels.order[0], levels.depths[source], levels.strengths[source] = source, 0, 1.0
+    levels.frontier[0], levels.frontier[1], levels.frontier[2] = 0, 1, 0
+
+
+@kernel
+def _deepen(trusted: Rows, levels: Levels) -> bool:
+    """Add the next level, and say whether anyone is in it."""
+    order, frontier, depths, strengths, parents = levels
+    start, stop, depth = frontier[0], frontier[1], frontier[2] + 1
+    end = stop
+    for user in order[start:stop]:
+        for edge in range(trusted.starts[user], trusted.starts[user + 1]):
+            other = trusted.columns[edge]
+            if depths[other] == UNREACHED:
+                order[end], depths[other], strengths[other] = other, depth, 0.0
+                end += 1
+            strength = min(strengths[user], trusted.values[edge])
+            if (depths[other] == depth) & (strength > strengths[other]):
+                strengths[other], parents[other] = strength, user
+    frontier[0], frontier[1], frontier[2] = stop, end, depth
+    return bool(end > stop)
+
+
+def strongest_paths(trusted: Rows, source: int, targets: Array) -> list[tuple[int, ...]]:
+    """The strongest of the shortest paths to each target, without the source. Every target must be reachable."""
+    levels = new_levels(trusted.height())
+    _restart(levels, source)
+    while (levels.depths[targets] == UNREACHED).any() and _deepen(trusted, levels):
+        pass
+    paths = []
+    for target in targets.tolist():
+        path = [target]
+        while levels.depths[path[-1]] > 1:
+            path.append(int(levels.parents[path[-1]]))
+        paths.append(tuple(reversed(path)))
+    return paths
+
+
+@kernel
+def mole_weights(polls: Polls, trusted: Rows, horizon: int, threshold: float) -> Array:
+    """T(v) = Σ T(p) · t(p,v) / Σ T(p), over v's trusters p one level nearer with T(p) ≥ threshold. T(source) = 1."""
+    votes, users = polls.votes, len(trusted.starts) - 1
+    weights, order, depths = np.zeros(len(votes.columns)), np.zeros(users, np.int32), np.full(users, UNREACHED)
+    totals, masses, end = np.zeros(users), np.zeros(users), 0
+    for poll, source in enumerate(polls.subjects):
+        if poll == 0 or source != polls.subjects[poll - 1]:
+            for user in order[:end]:
+                depths[user], totals[user], masses[user] = UNREACHED, 0.0, 0.0
+            order[0], depths[source], totals[source], masses[source], place, end = source, 0, 1.0, 1.0, 0, 1
+            while place < end and depths[order[place]] < horizon:
+                user, place = order[place], place + 1
+                trust, depth = totals[user] / masses[user] if masses[user] else 0.0, depths[user] + 1
+                trust = trust if trust >= threshold - ROUNDING else 0.0
+                for edge in range(trusted.starts[user], trusted.starts[user + 1]):
+                    other = trusted.columns[edge]
+                    if depths[other] == UNREACHED:
+                        order[end], depths[other] = other, depth
+                        end += 1
+                    passed = trust * (depths[other] == depth)
+                    totals[other] += passed * trusted.values[edge]
+                    masses[other] += passed
+        for cell in range(votes.starts[poll], votes.starts[poll + 1]):
+            if masses[votes.columns[cell]]:
+                weights[cell] = totals[votes.columns[cell]] / masses[votes.columns[cell]]
+    return weights
+
+
+@kernel
+def tidal_weights(polls: Polls, trusted: Rows, trusters: Rows, horizon: int, levels: Levels) -> Array:
+    """The source's trust in each of the nearest raters, and 0 for those farther off."""
+    votes, users = polls.votes, len(trusted.starts) - 1
+    weights, sums, queue = np.zeros(len(votes.columns)), np.zeros((users, 2)), np.zeros(users, np.int32)
+    for poll, source in enumerate(polls.subjects):
+        if poll == 0 or source != polls.subjects[poll - 1]:
+            _restart(levels, source)
+        cells = range(votes.starts[poll], votes.starts[poll + 1])
+        while True:
+            nearest, hopeful = horizon + 1, False
+            for cell in cells:
+                rater = votes.columns[cell]
+                if levels.depths[rater] > 0:
+                    nearest = min(nearest, levels.depths[rater])
+                elif rater != source and trusters.starts[rater + 1] > trusters.starts[rater]:
+                    hopeful = True
+            if nearest <= horizon or not hopeful or levels.frontier[2] >= horizon or not _deepen(trusted, levels):
+                break
+        for cell in cells:
+            if levels.depths[votes.columns[cell]] == nearest:
+                weights[cell] = _passed_back(trusters, levels, votes.columns[cell], sums, queue)
+    return weights
+
+
+@kernel
+def _passed_back(trusters: Rows, levels: Levels, sink: int, sums: Array, queue: Array) -> float:
+    """T(u,sink) = Σ t(u,v) · T(v,sink) / Σ t(u,v), over the edges of the strongest shortest paths.
+
+    Next to the sink, T is the stated trust. `sums` starts and ends as zeros.
+    """
+    depths, strengths, least = levels.depths, levels.strengths, levels.strengths[sink]
+    queue[0], place, end, trust = sink, 0, 1, 0.0
+    while place < end:
+        user, place = queue[place], place + 1
+        trust = sums[user, 0] / sums[user, 1] if user != sink else 0.0
+        if depths[user] == 0:
+            break
+        highest = 0.0
+        for edge in range(trusters.starts[user], trusters.starts[user + 1]):
+            truster, value = trusters.columns[edge], trusters.values[edge]
+            if depths[truster] == depths[user] - 1 and min(value, strengths[truster]) >= least:
+                if sums[truster, 1] == 0:
+                    queue[end] = truster
+                    end += 1
+                sums[truster, 0] += value * (trust if user != sink else value)
+                sums[truster, 1] += value
+                highest = max(highest, value)
+        if user == sink and highest == least:  # every mean on the way back would be a mean of this one value
+            trust = least
+            break
+    for user in queue[:end]:
+        sums[user, 0] = sums[user, 1] = 0.0
+    return trust
