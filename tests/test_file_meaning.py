@@ -79,7 +79,9 @@ def test_dates_in_any_spelling(tmp_path, cell):
     pd.testing.assert_series_equal(dates, pd.Series(["2023-04-25", None], dtype="datetime64[us, UTC]", name="at"))
 
 
-@pytest.mark.parametrize("cell", ["soon", "2023-02-30", "2023-25-04", "14/25/2023", "10:30", "April 25"])
+@pytest.mark.parametrize(
+    "cell", ["soon", "2023-02-30", "2023-25-04", "14/25/2023", "10:30", "April 25", "Apr 25 10:30"]
+)
 def test_a_bad_date_is_a_fault(tmp_path, cell):
     assert "line 2: the date" in refusal(tmp_path, ratings=f"user,item,rating,date\nmia,up,4,{cell}\n")
 

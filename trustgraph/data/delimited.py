@@ -9,6 +9,8 @@ from io import BytesIO, StringIO
 from itertools import islice
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from trustgraph import limits
 from trustgraph.data.headings import TOP_ROWS, names_columns
@@ -17,13 +19,13 @@ from trustgraph.errors import InputError
 
 _SEPARATORS = ("\t", "::", ";", "|", ",", " ")
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
-_STAND_IN = "\x1f"  # for a separator that pandas' fast reader can't take
+_STAND_IN = "\x1f"  # for a separator that the fast readers can't take
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 2_000_000
 _PREAMBLE = re.compile(r"(?:(?:[#%]+(?:[ \t][^\r\n]*)?|[ \t]*|sep=(?P<separator>[^\r\n]))(?:\r\n?|\n))*+")
 
 
 def split_cells(text: str, name: str, options: ReadOptions) -> pd.DataFrame:
-    """Every cell is text. The last column is spare: it is empty unless a row has more cells than the first rows."""
+    """Every cell is text. Blank rows stay, and comment lines at the top go."""
     preamble = _PREAMBLE.match(text)
     assert preamble is not None
     comments, text = preamble[0].splitlines(), text[preamble.end() :]
@@ -42,10 +44,34 @@ def split_cells(text: str, name: str, options: ReadOptions) -> pd.DataFrame:
     if has_quotes:
         text = _without_padding(text, delimiter)
     starts = _row_starts(text, delimiter, first_line, name) if has_quotes else None
-    cells = pd.read_csv(
-        BytesIO(f"{delimiter.join(map(str, range(width + 1)))}\n{text}".encode()),
+    try:
+        cells = _even_rows(text, delimiter, has_quotes, width)
+    except pa.ArrowInvalid:
+        cells = _ragged_rows(text, delimiter, has_quotes, width + 1)
+    columns = {place: cells[label] if has_quotes else cells[label].str.strip() for place, label in enumerate(cells)}
+    return pd.DataFrame(columns).set_axis(starts or range(first_line, first_line + len(cells)))
+
+
+def _even_rows(text: str, delimiter: str, has_quotes: bool, width: int) -> pd.DataFrame:
+    """Arrow's reader makes no Python objects, so it is much the faster. It takes only rows of one width."""
+    labels = list(map(str, range(width)))
+    cells: pd.DataFrame = arrow_csv.read_csv(
+        pa.BufferReader(text.encode()),
+        arrow_csv.ReadOptions(column_names=labels),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter, quote_char=has_quotes and '"', newlines_in_values=has_quotes, ignore_empty_lines=False
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(labels, pa.large_string())),
+    ).to_pandas()
+    return cells
+
+
+def _ragged_rows(text: str, delimiter: str, has_quotes: bool, width: int) -> pd.DataFrame:
+    """Rows padded or cut to a width. One more than that of the first rows shows any later row that is too long."""
+    return pd.read_csv(
+        BytesIO(f"{delimiter.join(map(str, range(width)))}\n{text}".encode()),
         sep=delimiter,
-        usecols=range(width + 1),
+        usecols=range(width),
         index_col=False,
         dtype="str",
         na_filter=False,
@@ -53,8 +79,6 @@ def split_cells(text: str, name: str, options: ReadOptions) -> pd.DataFrame:
         skipinitialspace=True,
         quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
     )
-    columns = {place: cells[label] if has_quotes else cells[label].str.strip() for place, label in enumerate(cells)}
-    return pd.DataFrame(columns).set_axis(starts or range(first_line, first_line + len(cells)))
 
 
 def _prepared(text: str, separator: str) -> tuple[str, str, bool]:
@@ -132,7 +156,7 @@ def _without_padding(text: str, delimiter: str) -> str:
 
 
 def _row_starts(text: str, delimiter: str, first_line: int, name: str) -> list[int]:
-    """pandas neither counts the lines within quotes nor minds a stray quote, which can swallow rows."""
+    """The fast readers neither count the lines within quotes nor mind a stray quote, which can swallow rows."""
     reader = csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     starts = [first_line]
     try:

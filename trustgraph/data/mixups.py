@@ -80,7 +80,8 @@ def unmatched_trust(data: Dataset, other_users: Iterable[str] = ()) -> str | Non
         return None
     ends = pd.concat([trust["truster"], trust["trustee"]])
     users = pd.concat([data.ratings["user"], data.seen["user"]])
-    if _among(ends, users).any():
+    sample = ends.iloc[:: len(ends) // 1_000 + 1]  # which nearly always settles it
+    if users.isin(sample).any() or _among(ends, users).any():
         return None
     users = pd.concat([users, pd.Series(list(other_users), dtype="str")])
     if users.empty or _among(ends, users).any():

@@ -40,7 +40,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.separator is not None and (not self.separator or set(self.separator) & set('"\r\n')):
+        if self.separator is not None and (not self.separator or set(self.separator) & set('"\r\n0123456789')):
             raise InputError(f"--separator can't be {self.separator!r}. Give its characters, or 'tab' or 'space'.")
         if self.trust_scale is not None and not (_is_number(self.trust_scale) and self.trust_scale > 0):
             raise InputError(f"--trust-scale is the value of full trust, a number above 0, not {self.trust_scale!r}.")

@@ -92,7 +92,7 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Parsed:
     layout = lay_out(table, kind, options, faults)
     cells = layout.columns
     if layout.mark:
-        options = ReadOptions()
+        options = replace(options, decimal=None)
         cells = {role: column if role == kind.number else unescaped(column) for role, column in cells.items()}
     rows = pd.DataFrame({role: _read_ids(cells[role], role, faults) for role in kind.ids})
     for role in (role for role in kind.details if role in cells):
@@ -199,7 +199,7 @@ def _merged(data: Dataset, rows: pd.DataFrame, kind: Kind, noun: str) -> tuple[D
     keys = pd.Series(np.zeros(len(rows), np.int64), rows.index)
     for role in kind.ids:
         keys = keys * len(rows) + pd.factorize(rows[role])[0]
-    repeats = int(keys.duplicated().sum())
+    repeats = int((np.diff(np.sort(keys)) == 0).sum())
     if not repeats:
         return data, rows
     dated = "at" in rows and rows["at"].notna().any()

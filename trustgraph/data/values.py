@@ -21,6 +21,7 @@ _YEAR_LAST = r"^([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"[0-9]{1,2}(?:st|nd|rd|th|\.)?"
 _MONTH_NAMED = rf"(?i)^(?:[a-z]{{3,9}},? )?(?:{_DAY}[ -]{_MONTH}|{_MONTH} {_DAY}),?[ -][0-9]{{2}}"
+_TWELVE_HOURS = ("%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p")
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 _UNIX_1970_IN_DAYS = 25_569
 
@@ -109,18 +110,24 @@ def _parse_dates(texts: pd.Series[Any], dayfirst: bool) -> pd.Series[Any]:
         return f"{century}{parts[4]}-{month:0>2}-{day:0>2}"
 
     compact = texts.str.fullmatch(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{6})?")
-    compact |= texts.str.fullmatch(r"(?:(?:19|20)[0-9]{2})?").all()  # bare years
+    compact |= bool(texts.str.fullmatch(r"(?:(?:19|20)[0-9]{2})?").all())  # bare years
     numbers = numeric(texts[~compact]).dropna()
     written = texts.drop(numbers.index)
     if written.str.match(_YEAR_LAST).any():
         written = written.str.replace(_YEAR_LAST, year_first, regex=True)
+    written = written.str.replace(r"(?i) ?\b(?:UTC|GMT)$", "", regex=True)
     standard = parsed(written[written.str.match(r"[0-9]{4}")], "ISO8601").dropna()
     others = written.drop(standard.index)
+    for form in _TWELVE_HOURS:  # "mixed" reads these too, but far more slowly
+        standard = pd.concat([standard, parsed(others, form).dropna()])
+        others = written.drop(standard.index)
     others = others[
         others.str.match(r"[0-9]{4}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]|[0-9]{14}$") | others.str.contains(_MONTH_NAMED)
     ]
     with warnings.catch_warnings(action="ignore"):
-        dates: pd.Series[Any] = pd.concat([_counted_dates(numbers), standard, parsed(others, "mixed")])
+        spelled = parsed(others, "mixed")
+    with_years = spelled[spelled.dt.year > 1]  # pandas puts a date with no year in the year 1
+    dates: pd.Series[Any] = pd.concat([_counted_dates(numbers), standard, with_years])
     return dates.reindex(texts.index)
 
 
