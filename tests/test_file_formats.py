@@ -68,7 +68,8 @@ SAME = {
     "zip": zipped({"a/r.csv": CLEAN, "__MACOSX/a/._r.csv": "x", "README.txt": "x"}),
     "tar": tarred(BODY.encode()),
     "excel": workbook(one=FRAME),
-    "excel with margins": workbook(2, notes=FRAME.head(1), Ratings=FRAME),
+    "excel with margins": workbook(2, older=FRAME.head(1), Ratings=FRAME),
+    "excel with a read-me": workbook(about=pd.DataFrame({"Our ratings": ["of films"]}), one=FRAME),
     "parquet": FRAME.assign(tags=[["a"], [], ["b", "c"]]).to_parquet(),
     "json lines": FRAME.assign(tags=[["a"], {"b": 1}, None]).to_json(orient="records", lines=True),
     "json": FRAME.to_json(orient="records", indent=1),
@@ -105,6 +106,11 @@ def test_ids_stay_as_typed(tmp_path):
     data = read(tmp_path, ratings="user,item,rating\n" + "".join(f"{name},{name},2\n" for name in ids))
     assert data.ratings["user"].tolist() == data.ratings["item"].tolist() == ids
     assert rows(read(tmp_path, seen='user,item\n" a ", "b\r\nc" \n').seen) == [(" a ", "b\r\nc")]
+
+
+def test_ids_that_were_written_as_floats_are_pointed_out(tmp_path):
+    (note,) = read(tmp_path, seen="user,item\n7.0,up\n8.0,up\n").notes
+    assert "user ids like 7.0, which is not the id 7." in note
 
 
 def test_numeric_ids_are_exact_or_refused(tmp_path):
@@ -144,6 +150,7 @@ def test_many_faults_are_counted(tmp_path):
         (CLEAN + 'raj,"up,4\nzoe,"up",3\n', "line 5: a quote opens"),
         (CLEAN + 'raj,"up,4\n', "line 5: a quote opens"),
         ('{"user": 1, "item": 2}\n\n{"user": \n', "line 3: this isn't one whole JSON object"),
+        ('# note\n{"user": 1, "item": 2}', "line 1: this isn't one whole JSON object"),
         ('[{"user": 1,\n"item"}]', "line 2: this isn't valid JSON"),
         ('{"user": 1, "item": 2, "rating": "\\ud83d"}', "half of a character"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),

@@ -103,6 +103,10 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Parsed:
         elif kind is RATINGS or (kind.number in cells and rows.duplicated(list(kind.ids)).any()):
             rows[role] = read_dates(cells[role], options, faults)  # other dates only settle repeats
     faults.refuse()
+    for role in kind.ids:
+        if len(rows) and not layout.mark and rows[role].head(100).str.fullmatch(r"[0-9]+\.0").all():
+            example = rows[role].iloc[0]
+            layout.notes.append(f"{table.name} has {role} ids like {example}, which is not the id {example[:-2]}.")
     return Parsed(rows, table.name, table.unit, layout._replace(columns={}))
 
 

@@ -48,7 +48,7 @@ def table_of(content: bytes, name: str, kind: str, options: ReadOptions) -> Tabl
     if re.match(r'\s*\[\s*(\{\s*"|\]\s*$)', text):
         return _json_table(text, name)
     check_line_lengths(text, name)
-    if re.match(r'\s*\{\s*"', text):
+    if re.match(r'(?:(?:#|//|```).*\n)*\s*\{\s*"', text):
         return _json_lines_table(text, name)
     return Table(name, split_cells(text, name, options))
 
@@ -99,7 +99,8 @@ def _sheet_table(content: bytes, name: str, kind: str, wanted: str | None) -> Ta
             sheets = pd.read_excel(BytesIO(content), None, header=None, dtype=object, na_filter=False)
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise InputError(f"{name} is a damaged Excel file: {error}") from error
-    titles = [title for title, cells in sheets.items() if not cells.empty] or list(sheets)[:1]
+    filled = [title for title, cells in sheets.items() if not cells.empty]
+    titles = [title for title in filled if sheets[title].shape[1] > 1] or filled or list(sheets)[:1]  # not a read-me
     if wanted is not None or len(titles) > 1:
         titles = [title for title in sheets if title.strip().lower() == (wanted or kind).strip().lower()]
     if len(titles) != 1:
