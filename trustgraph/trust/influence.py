@@ -1,4 +1,9 @@
-"""How much each user's ratings count for others: about 1 for honest users, and near 0 for fake accounts."""
+"""How much each user's ratings count for others: about 1 for honest users, and near 0 for fake accounts.
+
+Everyone counts in full, inside the trust network or not, until they are found in a suspect group: a ring that the
+core barely trusts, a lockstep that pushes several items, or a flood of outsiders on one. Such a group shares one
+small vote. Trust from established users wins a member's influence back.
+"""
 
 from collections.abc import Sequence
 
@@ -7,60 +12,96 @@ from scipy.sparse.csgraph import connected_components
 
 from trustgraph.data.community import Community
 from trustgraph.data.rows import Array, Rows
+from trustgraph.trust.campaigns import boosting_sizes, flood_sizes, lockstep_sizes
 
 SOURCES = 15
 STEPS = 8
-BACKED = 0.02  # of the flow that a user's trusters would bring if they were typical
-RING_SIZE = 10
-RING_DEGREE = 3.0
+BACKED = 0.02  # a standing; see `standing`
+DOUBTED = 0.3
+ESTABLISHED = 0.5
+RING_SIZE = 8
+RING_DEGREE = 3.0  # edges within, for each member
+RING_INBOUND = 0.05  # edges from outside, for each edge within
+SHARED_VOTE = 0.25
+BACKERS = 4  # who restore a suspect's influence in full; one alone restores nothing
 
 
 def influence(community: Community, anchors: Sequence[int] | Array = ()) -> Array:
-    """A weight from 0 to 1 for each user. `anchors` are the numbers of users known to be honest."""
-    anchored = np.asarray(anchors, np.int64)
-    weights: Array = 1 / ring_sizes(community.trusted, standing(community, anchored) < BACKED)
+    """A weight above 0, and at most 1, for each user. `anchors` are the numbers of users known to be honest."""
+    anchored, trusted, ratings = np.asarray(anchors, np.int64), community.trusted, community.ratings
+    if np.ptp(community.scale):
+        ratings = ratings.with_values((ratings.values - ratings.values.mean()) / ratings.values.std())
+    else:
+        ratings = Rows.empty(community.n_users)  # with one level, nobody can disagree
+    n_raters = int(np.count_nonzero(ratings.sizes()))
+    sizes = _if_minority(lockstep_sizes(ratings, community.n_items), n_raters)
+
+    standings = standing(trusted, [anchored])
+    guided = np.count_nonzero(standings) >= RING_SIZE
+    if not guided:
+        standings = standing(trusted, _sources(_among(trusted, sizes == 1), community.user_keys))
+    backed = standings >= BACKED
+    touched = community.ratings.merged(community.seen)
+    circles = [closed_circles(trusted, standings < level) for level in (BACKED, DOUBTED)]
+    rings = np.maximum(*(boosting_sizes(touched, community.n_items, numbers) for numbers in circles))
+    encircled = np.maximum(*circles) >= 0
+    if guided or np.count_nonzero(encircled) < np.count_nonzero(backed & ~encircled) / 2:
+        sizes = np.maximum(sizes, rings)  # otherwise this is a network of separate circles, with no core to judge them
+
+    floods = flood_sizes(ratings.where((sizes == 1)[ratings.owners()]), community.n_items, backed | encircled)
+    sizes = np.maximum(sizes, _if_minority(floods, n_raters))
+
+    vouching = (standings >= ESTABLISHED) | (backed & (sizes == 1))
+    backers = np.bincount(trusted.columns, vouching[trusted.owners()], community.n_users)
+    restored = np.clip((backers - 1) / (BACKERS - 1), 0, 1) ** 2
+    weights = np.where(sizes > 1, np.maximum(SHARED_VOTE / sizes, restored), 1.0)
     weights[anchored] = 1.0
     return weights
 
 
-def standing(community: Community, anchors: Array) -> Array:
-    """The trust that flows to each user from the core, over what as many typical trusters would bring.
+def standing(trusted: Rows, sources: list[Array]) -> Array:
+    """The trust that flows to each user in STEPS steps, over what as many typical trusters would bring.
 
-    It flows from the anchors. With none, it is the median of the flows from several members of the largest
-    strongly connected group, so a minority of fakes among them changes nothing.
+    There is one flow from each set of sources, and the median counts, so a few fakes among them change nothing.
     """
-    trusted = community.trusted
-    if len(anchors):
-        flow = np.zeros((community.n_users, 1))
-        flow[anchors] = 1 / len(anchors)
-    else:
-        groups = _groups(trusted)
-        core = np.flatnonzero(groups == np.bincount(groups).argmax())
-        sources = core[np.argsort(community.user_keys[core])[:SOURCES]]
-        flow = np.zeros((community.n_users, len(sources)))
-        flow[sources, np.arange(len(sources))] = 1.0
-    step = trusted.with_values(trusted.values / trusted.sums()[trusted.owners()]).matrix(community.n_users).T
-    received = np.zeros_like(flow)
+    flows = np.zeros((trusted.height(), len(sources)))
+    for number, users in enumerate(sources):
+        flows[users, number] = 1.0
+    step = trusted.with_values(trusted.values / trusted.sums()[trusted.owners()]).matrix(trusted.height()).T
+    received = np.zeros_like(flows)
     for _ in range(STEPS):
-        flow = step @ flow
-        flow /= np.maximum(flow.sum(axis=0), 1e-12)
-        received += flow / STEPS
-    claimed = np.bincount(trusted.columns, minlength=community.n_users) / max(len(trusted.columns), 1)
-    ratio: Array = np.median(received, axis=1) / np.maximum(claimed, 1e-12)
-    return ratio
+        flows = step @ flows
+        flows /= np.maximum(flows.sum(axis=0), 1e-12)
+        received += flows / STEPS
+    trusters = np.bincount(trusted.columns, minlength=trusted.height())
+    ratios: Array = np.median(received, axis=1) * len(trusted.columns) / np.maximum(trusters, 1)
+    return ratios
 
 
-def ring_sizes(trusted: Rows, unbacked: Array) -> Array:
-    """The size of each user's ring, or 1: a ring is a close-knit group that trust from the core barely reaches."""
-    inside = trusted.where(unbacked[trusted.owners()] & unbacked[trusted.columns])
-    groups = _groups(inside)
-    sizes = np.bincount(groups)
-    within = groups[inside.owners()] == groups[inside.columns]
-    edges = np.bincount(groups[inside.columns[within]], minlength=len(sizes))
-    rings = (sizes >= RING_SIZE) & (edges >= RING_DEGREE * sizes)
-    if sizes[rings].sum() >= np.count_nonzero(~unbacked):  # a network of separate circles has no core to judge them
-        return np.ones(len(groups))
-    return np.where(rings, sizes, 1.0)[groups]
+def closed_circles(trusted: Rows, doubted: Array) -> Array:
+    """A number for each user's circle, or -1: a close-knit group of doubted users, whom the others barely trust."""
+    groups = _groups(_among(trusted, doubted))
+    sizes, targets = np.bincount(groups), groups[trusted.columns]
+    within = np.bincount(targets, groups[trusted.owners()] == targets, len(sizes))
+    inbound = np.bincount(targets, ~doubted[trusted.owners()], len(sizes))
+    closed = (sizes >= RING_SIZE) & (within >= RING_DEGREE * sizes) & (inbound <= RING_INBOUND * within)
+    return np.where(closed[groups], groups, -1)
+
+
+def _sources(trusted: Rows, keys: Array) -> list[Array]:
+    """Some members of the largest strongly connected group, each alone."""
+    groups = _groups(trusted)
+    core = np.flatnonzero(groups == np.bincount(groups).argmax())
+    return list(core[np.argsort(keys[core])[:SOURCES], None])
+
+
+def _if_minority(sizes: Array, n_raters: int) -> Array:
+    """What most users do is the way of the community, and not an attack."""
+    return sizes if np.count_nonzero(sizes > 1) < n_raters / 2 else np.ones(len(sizes))
+
+
+def _among(trusted: Rows, members: Array) -> Rows:
+    return trusted.where(members[trusted.owners()] & members[trusted.columns])
 
 
 def _groups(trusted: Rows) -> Array:

@@ -98,7 +98,9 @@ class Evidence:
         sizes = self._raters.starts[items + 1] - self._raters.starts[items]
         meetings = _meetings(rows, sizes, circles, lambda pairs: self._raters.take(items[pairs]), len(self._voices))
         for pairs, people, values, (direct, second_hand, following) in meetings:
-            voices = self._voices[people] * (people != asked.users[rows[pairs]])
+            askers = asked.users[rows[pairs]]
+            # Members of a suspect circle still count in full for one another.
+            voices = np.minimum(self._voices[people] / self._state["influence"][askers], 1) * (people != askers)
             yield Clues(TRUSTEES, pairs, people, voices * direct, values)
             voices = voices * (direct == 0)
             yield Clues(SECOND_HAND, pairs, people, voices * np.minimum(second_hand, 1), values)

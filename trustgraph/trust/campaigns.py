@@ -1,0 +1,102 @@
+"""Finding accounts that act together to move items' ratings. The ratings here are standardised."""
+
+import numpy as np
+
+from trustgraph.data.rows import Array, Rows
+
+LEAST_GROUP = 6
+MOST_RATINGS = 1_000  # a user with more shares items with everyone, and costs the square of that
+ITEMS_PER_BLOCK = 2_048
+LIFT = 3.0  # times the raters that two items would share by chance
+SURPRISE = 10.0  # a Poisson log-likelihood ratio
+SHARE = 0.1  # of the raters of the better-known item
+PUSH = 0.6  # in standard deviations of all ratings, like the next
+DISCORD = 0.7
+PUSHED_ITEMS = 2
+EFFORT = 0.3  # of the items that the others in a group push; a user with fewer is there by chance
+FLOCK = 0.2  # of a circle's members
+FLOCK_LIFT = 5.0
+FLOOD = 5.0  # times the usual number of outsiders for each insider
+FLOOD_GROUP = 20
+FLOOD_SURPRISE = 2.5  # standard errors
+
+
+def lockstep_sizes(ratings: Rows, n_items: int) -> Array:
+    """For each user, the size of the group with which they push several items, or 1."""
+    pushes = ratings.where(_pushing(ratings, _in_step(ratings, n_items), n_items))
+    items, efforts = pushes.columns, pushes.sizes()[pushes.owners()]
+    usual = np.bincount(items, efforts)[items] / np.bincount(items)[items]
+    return _group_sizes(pushes.where(efforts >= np.maximum(PUSHED_ITEMS, EFFORT * usual)), LEAST_GROUP)
+
+
+def flood_sizes(ratings: Rows, n_items: int, insiders: Array) -> Array:
+    """For each user, the size of the flood of outsiders with which they overrule an item's insiders, or 1."""
+    outside = ~insiders[ratings.owners()]
+    outsiders, others = (np.bincount(ratings.columns, cells, n_items) for cells in (outside, ~outside))
+    flooded = (outsiders * others.sum() >= FLOOD * others * outsiders.sum()) & (others > 0)
+    pushing = _pushing(ratings, outside & flooded[ratings.columns], n_items, FLOOD_SURPRISE)
+    return _group_sizes(ratings.where(pushing), FLOOD_GROUP)
+
+
+def boosting_sizes(touched: Rows, n_items: int, circles: Array) -> Array:
+    """For each user, the size of their circle if it flocks to some item far more than others do, or 1."""
+    sizes = np.bincount(circles + 1)
+    inside = touched.where(circles[touched.owners()] >= 0)
+    keys, flocks = np.unique(
+        (circles[inside.owners()] + 1).astype(np.int64) * n_items + inside.columns, return_counts=True
+    )
+    numbers, items = np.divmod(keys, n_items)
+    shares = flocks / sizes[numbers]
+    elsewhere = (np.bincount(touched.columns)[items] - flocks) / np.maximum(len(circles) - sizes[numbers], 1)
+    boosting = numbers[(flocks >= LEAST_GROUP) & (shares >= FLOCK) & (shares >= FLOCK_LIFT * elsewhere)]
+    return np.where(np.isin(circles + 1, boosting), sizes[circles + 1], 1.0)
+
+
+def _in_step(ratings: Rows, n_items: int) -> Array:
+    """Marks the ratings of an item whose rater has also rated an item bound to it.
+
+    Two items are bound if they share far more raters than chance would give:  shared ≥ LIFT·expected, where
+    expected(i,j) = (other ratings by i's raters) · (j's share of all ratings).
+    """
+    counts, owners = np.bincount(ratings.columns, minlength=n_items), ratings.owners()
+    activity = ratings.sizes()[owners]
+    counted = (counts[ratings.columns] >= LEAST_GROUP) & (activity <= MOST_RATINGS)
+    rated = ratings.with_values(np.ones(len(owners))).where(counted).matrix(n_items)
+    reach = np.bincount(ratings.columns, (activity - 1) * counted, n_items) / max(len(owners), 1)
+    raters, marked = rated.T.tocsr(), [np.empty((2, 0), np.int64)]
+    for start in range(0, n_items, ITEMS_PER_BLOCK):
+        block = raters[start : start + ITEMS_PER_BLOCK]
+        pairs = (block @ rated).tocoo()
+        pairs.data[(pairs.data < LEAST_GROUP) | (pairs.row + start == pairs.col)] = 0
+        pairs.eliminate_zeros()
+        one, other, shared = pairs.row + start, pairs.col, pairs.data
+        expected = np.maximum(reach[one] * counts[other], reach[other] * counts[one])
+        surprising = shared * np.log(shared / expected) - shared + expected >= SURPRISE
+        pairs.data *= (
+            surprising & (shared >= LIFT * expected) & (shared >= SHARE * np.maximum(counts[one], counts[other]))
+        )
+        pairs.eliminate_zeros()
+        items, users = (pairs @ raters).multiply(block).nonzero()
+        marked.append(np.array([users, items + start]))
+    users, items = np.concatenate(marked, axis=1)
+    return Rows.of(users, items, 1.0, ratings.height()).holds(owners, ratings.columns)
+
+
+def _pushing(ratings: Rows, grouped: Array, n_items: int, errors: float = 0.0) -> Array:
+    """Marks the grouped ratings that, in near unison, pull their item away from what its other raters say."""
+    items, values = ratings.columns, ratings.values
+    size, total, squares = (np.bincount(items, grouped * values**power, n_items) for power in range(3))
+    others, others_total = (np.bincount(items, ~grouped * values**power, n_items) for power in range(2))
+    mean, others_mean = total / np.maximum(size, 1), others_total / (others + 1)
+    gap = mean - others_mean
+    united = squares / np.maximum(size, 1) - mean**2 <= np.maximum(DISCORD, np.abs(gap) / 2) ** 2
+    pushed = (size >= LEAST_GROUP) & united & (np.abs(gap) >= np.maximum(PUSH, errors / np.sqrt(others + 1)))
+    pushing: Array = grouped & pushed[items] & ((values - others_mean[items]) * gap[items] > 0)
+    return pushing
+
+
+def _group_sizes(pushes: Rows, least: int) -> Array:
+    """For each user, the most people with whom they push one item, or 1 if that is under `least`."""
+    sizes = np.ones(pushes.height())
+    np.maximum.at(sizes, pushes.owners(), np.bincount(pushes.columns)[pushes.columns])
+    return np.where(sizes >= least, sizes, 1.0)
