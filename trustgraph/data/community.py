@@ -22,6 +22,7 @@ class Profiles(NamedTuple):
     trust: Rows
     seen: Rows
     fresh: bool = False  # whether the rows may differ from the fitted community's
+    followers: Rows | None = None  # who trusts each user now, which lists need for newcomers; None: as at the fit
 
     def touched(self) -> Rows:
         """The items that each user has rated or seen."""
