@@ -1,0 +1,98 @@
+"""`trustgraph evaluate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from trustgraph.cli.options import format_option, parse_value, seed_option, settings_option
+from trustgraph.cli.output import note, print_json, print_rows, say
+from trustgraph.models.registry import MODELS
+
+if TYPE_CHECKING:
+    from trustgraph.evaluation.result import Evaluation
+
+
+def _sweep(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, list[object]]:
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        raise click.BadParameter(f"expected NAME=VALUE,VALUE,..., not {malformed[0]!r}")
+    split = (pair.split("=", 1) for pair in pairs)
+    return {name.replace("-", "_"): [parse_value(value) for value in values.split(",")] for name, values in split}
+
+
+def _report_path(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    """A mistyped path should fail before the work, and never cost anyone a data file."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"{path} should end in .html")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}")
+    return path
+
+
+report_option = click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    metavar="FILE.html",
+    callback=_report_path,
+    help="Also write the tables and plots as one page.",
+)
+sample_option = click.option("--sample", type=int, metavar="N", help="Predict only N of the test pairs.")
+
+
+@click.command()
+@click.option("--model", "models", multiple=True, type=click.Choice(list(MODELS)), help="[default: blend, baseline]")
+@settings_option
+@click.option("--sweep", multiple=True, metavar="NAME=A,B,...", callback=_sweep, help="Try each value of a setting.")
+@click.option("--split", type=click.Choice(["holdout", "k-fold", "time", "leave-one-out"]), help="[default: holdout]")
+@click.option("--test-share", type=float, help="The share that a holdout or a split by time hides.  [default: 0.25]")
+@click.option("--folds", type=int, help="Use k-fold, with this many folds.  [default: 5]")
+@click.option("--test", metavar="FILE", help="Test on the ratings in this file.")
+@sample_option
+@click.option("--lists/--no-lists", default=True, help="Whether to score top-10 lists too.")
+@click.option("--views", is_flag=True, help="Also print each view, such as cold users, and every comparison.")
+@click.option("--trust-effect", is_flag=True, help="Does trust help? Refit with shuffled trust and with none.")
+@click.option("--fake-accounts", is_flag=True, help="Refit with fake accounts added, and measure their pull.")
+@report_option
+@seed_option
+@format_option
+def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_format: str, **options: Any) -> None:
+    """Measure models on ratings that they haven't seen. The stored graph is only read."""
+    import trustgraph as tg
+
+    split = options["split"] = options["split"] or ("holdout" if options["folds"] is None else "k-fold")
+    if options["folds"] is not None and split != "k-fold":
+        raise click.UsageError(f"--folds doesn't go with --split {split}.")
+    if options["test_share"] is not None and (options["test"] or split not in ("holdout", "time")):
+        raise click.UsageError("--test-share goes only with a holdout or a split by time.")
+    with tg.connect() as graph:
+        data = graph.dataset()
+    result = tg.evaluate(data, models or None, **{name: value for name, value in options.items() if value is not None})
+    present(result, output_format, report, in_full=views)
+
+
+def present(result: Evaluation, output_format: str, report: Path | None, in_full: bool = False) -> None:
+    import json
+
+    from trustgraph.evaluation.sections import sections
+
+    if output_format == "json":
+        print_json(result.as_objects())
+    elif output_format == "csv":
+        print_rows(result.assign(settings=result["settings"].map(json.dumps), **result.record), output_format)
+    else:
+        for title, legend, table in sections(result, in_full):
+            say(f"{title}\n{legend}")
+            print_rows(table, output_format)
+            say("")
+        for label, settings in zip(result["label"], result["settings"], strict=True):
+            say(f"{label}: {json.dumps(settings)}")
+        for name, value in result.record.items():
+            if value is not None:
+                say(f"{name}: {value}")
+    for text in result.notes:
+        note(text)
+    if report:
+        result.report(report)
+        note(f"Wrote {report}.")

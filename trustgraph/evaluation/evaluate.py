@@ -1,0 +1,182 @@
+"""Splitting the data, running the models, and putting the tables together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from importlib.metadata import version
+from itertools import combinations
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from trustgraph import limits
+from trustgraph.data.dataset import Dataset, Source
+from trustgraph.errors import InputError
+from trustgraph.evaluation import significance, splits
+from trustgraph.evaluation.candidates import Candidate, Changes, Wanted, candidates_of
+from trustgraph.evaluation.fakes import fake_account_rows, plan_campaign
+from trustgraph.evaluation.measures import VIEWS, list_measures, rating_measures, with_views
+from trustgraph.evaluation.result import Evaluation, digest_of
+from trustgraph.evaluation.splits import PAIR, Fold
+from trustgraph.evaluation.trials import Outcome, Trial, check_leave_one_out, pooled, run_trial
+
+Mapper: TypeAlias = Callable[[Callable[[Trial], list[Outcome]], list[Trial]], Iterable[list[Outcome]]]
+
+SPLITS = ("holdout", "k-fold", "time", "leave-one-out")
+MOST_FOLDS = 100
+ONE_LEVEL = "All the ratings are equal, so rating error means nothing here and is left out. Compare the lists."
+
+
+def evaluate(
+    data: Dataset,
+    models: Wanted = None,
+    *,
+    settings: Changes | None = None,
+    sweep: Mapping[str, Iterable[object]] | None = None,
+    split: str = "holdout",
+    test_share: float = 0.25,
+    folds: int = 5,
+    test: Source | Dataset | None = None,
+    sample: int | None = None,
+    lists: bool = True,
+    trust_effect: bool = False,
+    fake_accounts: bool = False,
+    seed: int = 0,
+    mapper: Mapper = map,
+) -> Evaluation:
+    """Fit each model without the test ratings, and score it on them. `data` is only read.
+
+    models: names, or (name, settings) pairs; by default the default model and the baseline.
+    settings, sweep: a value, or a list of values to try, for every model that has the named setting.
+    split: holdout, k-fold, time or leave-one-out. `test`, a file or frame of ratings, takes its place.
+    sample: predict only this many of the test pairs, chosen by the seed.
+    lists: whether to score top-10 lists too. Leave-one-out has none.
+    trust_effect: refit with shuffled trust and with none.
+    fake_accounts: refit with fake accounts added.
+    mapper: a stand-in for `map` that runs the folds elsewhere.
+    """
+    limits.check_count("seed", seed, limits.SEED, least=0)
+    candidates = candidates_of(models, settings or {}, sweep or {})
+    parts, how = _folds(data, split, test_share, folds, test, seed)
+    if split == "leave-one-out":
+        check_leave_one_out(candidates)
+    if trust_effect and data.trust.empty:
+        raise InputError("There is no trust whose effect could be measured. Load some first.")
+    campaign = plan_campaign(parts[0].train, seed) if fake_accounts else None
+
+    lists, samples = lists and split != "leave-one-out", _samples(parts, sample, seed)
+    networks = {"real trust": data.trust}
+    if trust_effect:
+        networks |= {"shuffled trust": shuffled(data.trust, seed), "no trust": data.trust[:0]}
+    trials = [
+        Trial(fold._replace(train=_with_trust(fold.train, trust)), pairs, candidates, seed, lists)
+        for trust in networks.values()
+        for fold, pairs in zip(parts, samples, strict=True)
+    ]
+    done = iter(mapper(run_trial, trials))
+    outcomes = {name: pooled([next(done) for _ in parts]) for name in networks}
+
+    viewed = [with_views(fold.train.ratings, pairs) for fold, pairs in zip(parts, samples, strict=True)]
+    pairs = pd.concat(viewed, ignore_index=True)
+    result = _tables(pairs, candidates, outcomes, float(np.ptp(data.ratings["rating"].to_numpy())))
+    rows = fake_account_rows(parts[0].train, campaign, candidates, seed) if campaign else []
+    result.fake_accounts = pd.DataFrame(rows, columns=None if campaign else ["label"])
+    result.data = data
+    result.record = {
+        "seed": int(seed),
+        **how,
+        "sample": sample and int(sample),
+        "data_digest": digest_of(data),
+        "test_digest": digest_of(Dataset(pairs[[*PAIR, "rating"]])),
+        "version": version("trustgraph"),
+    }
+    if test is not None and (repeated := len(data.ratings) - len(parts[0].train.ratings)):
+        result.notes.append(f"{repeated:,} test pairs were also in the data, and were left out of training.")
+    return result
+
+
+def shuffled(trust: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The same network, with its members' places dealt out again at random."""
+    members = pd.concat([trust["truster"], trust["trustee"]]).drop_duplicates().sort_values()
+    dealt = pd.Series(members.array.take(np.random.default_rng(seed).permutation(len(members))), members.array)
+    return trust.assign(truster=trust["truster"].map(dealt), trustee=trust["trustee"].map(dealt))
+
+
+def _with_trust(train: Dataset, trust: pd.DataFrame) -> Dataset:
+    return train if trust is train.trust else replace(train, trust=trust)
+
+
+def _folds(
+    data: Dataset, split: str, test_share: float, folds: int, test: Source | Dataset | None, seed: int
+) -> tuple[list[Fold], dict[str, object]]:
+    """The folds, and how they were made."""
+    if split not in SPLITS:
+        raise InputError(f"There is no split {split!r}. The splits are {', '.join(SPLITS)}.")
+    if not isinstance(test_share, Real) or not 0 < test_share < 1:
+        raise InputError(f"test_share must lie between 0 and 1, not {test_share!r}.")
+    limits.check_count("folds", folds, MOST_FOLDS, least=2)
+    if data.ratings.empty:
+        raise InputError("There are no ratings to evaluate on. Load some first.")
+    if test is not None:
+        if split != "holdout":
+            raise InputError(f"Give either test ratings or the split {split}, not both.")
+        ratings = (test if isinstance(test, Dataset) else Dataset.read(ratings=test)).ratings
+        return [splits.given(data, ratings)], {"split": "given"}
+    if split == "k-fold":
+        return splits.k_fold(data, folds, seed), {"split": split, "folds": int(folds)}
+    if split == "leave-one-out":
+        return [splits.leave_one_out(data)], {"split": split}
+    fold = splits.by_time(data, test_share) if split == "time" else splits.holdout(data, test_share, seed)
+    return [fold], {"split": split, "test_share": float(test_share)}
+
+
+def _samples(parts: list[Fold], sample: int | None, seed: int) -> list[pd.DataFrame]:
+    if sample is None:
+        return [fold.test for fold in parts]
+    limits.check_count("sample", sample, 2**31)
+    lots = [splits.draws(fold.test, f"sample:{seed}") for fold in parts]
+    highest = np.sort(np.concatenate(lots))[:sample][-1]
+    return [fold.test[drawn <= highest].reset_index(drop=True) for fold, drawn in zip(parts, lots, strict=True)]
+
+
+def _tables(
+    pairs: pd.DataFrame, candidates: list[Candidate], outcomes: dict[str, list[Outcome]], span: float
+) -> Evaluation:
+    labels = [candidate.label for candidate in candidates]
+    real, *altered = ((name, dict(zip(labels, found, strict=True))) for name, found in outcomes.items())
+    by_label, actual = real[1], pairs["rating"].to_numpy() if span else None
+
+    def measured(answers: pd.DataFrame, view: str) -> dict[str, float]:
+        inside = pairs[view].to_numpy()
+        scores = rating_measures(pairs[inside], answers[inside], span)
+        meaningful = {name: score if span or "coverage" in name else np.nan for name, score in scores.items()}
+        return {"pairs": int(inside.sum()), **meaningful}
+
+    def compared(rivals: Iterable[tuple[str, str, Outcome]]) -> pd.DataFrame:
+        rows = [
+            {"label": label, "against": against, **row}
+            for label, against, outcome in rivals
+            for row in significance.compare(by_label[label], outcome, actual)
+        ]
+        return pd.DataFrame(rows, columns=["label", "against", *significance.COLUMNS])
+
+    views = pd.DataFrame(
+        {"label": label, "view": view, **measured(outcome.answers, view)}
+        for label, outcome in by_label.items()
+        for view in VIEWS
+    )
+    table = views[views["view"] == "all"].drop(columns="view").reset_index(drop=True)
+    listed = pd.DataFrame([{} if each.lists is None else list_measures(each.lists) for each in by_label.values()])
+    result = Evaluation(pd.concat([table, listed], axis=1))
+    result.insert(0, "model", [candidate.model for candidate in candidates])
+    result["settings"] = pd.Series([candidate.settings for candidate in candidates])
+    result.views = views.drop(columns=[name for name in views if str(name).startswith("cold_")])
+    result.comparisons = compared((one, other, by_label[other]) for one, other in combinations(labels, 2))
+    result.trust_effect = compared((label, name, found[label]) for label in labels for name, found in altered)
+    predicted = {label: outcome.answers["predicted"] for label, outcome in by_label.items()}
+    result.predictions = pairs[[*PAIR, "rating"]].assign(**predicted)
+    result.notes = [] if span else [ONE_LEVEL]
+    return result

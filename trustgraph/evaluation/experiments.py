@@ -1,0 +1,82 @@
+"""The papers' experiments. Each takes a Dataset and the options of `evaluate`, such as seed and sample."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from trustgraph.data.dataset import Dataset
+from trustgraph.errors import InputError
+from trustgraph.evaluation.candidates import Candidate
+from trustgraph.evaluation.evaluate import evaluate
+from trustgraph.evaluation.result import Evaluation
+
+PAPER_ALPHA = 0.6
+RIVALS = ("trustwalker", "moletrust", "tidaltrust", "user-cf", "item-cf", "crbm", "baseline")
+
+
+def walks(data: Dataset, **options: Any) -> Evaluation:
+    """Yu and Zhang (2018): CRBM_PrTW against its rivals, the sweep of α, and each ingredient taken out in turn."""
+    paper = Candidate("crbm-prtw", {"alpha": PAPER_ALPHA})
+    alphas = [Candidate(paper.model, {"alpha": tenths / 10}) for tenths in range(1, 11)]
+    ablations = [Candidate(paper.model, {part: False}) for part in ("similarity", "trust_factor", "filling")]
+    result = evaluate(data, [paper, *alphas, *ablations, *RIVALS], lists=False, **options)
+    result.comparisons = result.comparisons[result.comparisons["label"] == paper.label]
+    return result
+
+
+def clusters(data: Dataset, **options: Any) -> Evaluation:
+    """DuBois et al. (2009): two recommenders with and without clusters, on the core of the trust network."""
+    models, controls = [], {}
+    for model, control in ("trust-clusters", "trust-cf"), ("pearson-clusters", "pearson"):
+        variants = [Candidate(model, {"radius": radius}) for radius in (1, 2, 3)]
+        models += [*variants, Candidate(control, {})]
+        controls |= {variant.label: control for variant in variants}
+    core = network_core(data)
+    result = evaluate(core, models, split="leave-one-out", **options)
+    tests = result.comparisons
+    result.comparisons = tests[(tests["against"] == tests["label"].map(controls)) & (tests["on"] != "all pairs")]
+    result.notes.append(
+        f"The core has {len(core.user_ids):,} users, {len(core.trust):,} trust edges and {len(core.ratings):,} ratings."
+    )
+    return result
+
+
+def leave_one_out(data: Dataset, **options: Any) -> Evaluation:
+    """Massa and Avesani (2007): user CF, MoleTrust at three horizons, and the plain mean of the other raters."""
+    result = evaluate(data, ["user-cf", "moletrust"], sweep={"horizon": [1, 2, 3]}, split="leave-one-out", **options)
+    raters = data.community.raters
+    others = raters.sizes()[raters.owners()] - 1
+    if others.any():
+        rest, own = (raters.sums()[raters.owners()] - raters.values)[others > 0], raters.values[others > 0]
+        error = np.abs(rest / others[others > 0] - own).mean()
+        result.notes.append(f"The other raters' mean has an MAE of {error:.4f}, and covers {np.mean(others > 0):.2%}.")
+    return result
+
+
+def network_core(data: Dataset) -> Dataset:
+    """What is said within the trust network's largest connected part, less the users who have only one contact."""
+    from scipy.sparse.csgraph import connected_components
+
+    community = data.community
+    edges = community.trusted.matrix(community.n_users)
+    contacts = edges + edges.T
+    parts = connected_components(contacts, directed=False)[1]
+    kept = (parts == np.bincount(parts).argmax()) & (np.diff(contacts.indptr) > 1)
+    if not kept.any():
+        raise InputError("The cluster experiment needs a trust network in which some users have two contacts.")
+    users = data.user_ids.names(np.flatnonzero(kept))
+    return replace(
+        data,
+        ratings=data.ratings[data.ratings["user"].isin(users)],
+        trust=data.trust[data.trust["truster"].isin(users) & data.trust["trustee"].isin(users)],
+        seen=data.seen[data.seen["user"].isin(users)],
+    )
+
+
+EXPERIMENTS: dict[str, Callable[..., Evaluation]] = {
+    "walks": walks,
+    "clusters": clusters,
+    "leave-one-out": leave_one_out,
+}

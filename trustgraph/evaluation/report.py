@@ -1,0 +1,83 @@
+"""An evaluation as one HTML page that needs no network and runs no script."""
+
+from __future__ import annotations
+
+import json
+from base64 import b64encode
+from html import escape
+from importlib.resources import files
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from string import Template
+
+import pandas as pd
+
+from trustgraph.drafts import drafted
+from trustgraph.errors import InputError
+from trustgraph.evaluation.plots import Plot, plots
+from trustgraph.evaluation.result import Evaluation
+from trustgraph.evaluation.sections import Section, sections
+from trustgraph.progress import task
+
+FOLDED_FROM = 30  # rows
+
+
+def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
+    with task("Drawing the report"):
+        page = _page(result)
+    try:
+        with drafted(Path(path).expanduser()) as (file,):
+            file.write(page.encode())
+    except OSError as error:
+        raise InputError(f"Can't write the report to {path}: {error.strerror}.") from error
+
+
+def _page(result: Evaluation) -> str:
+    data, tables = result.data, list(sections(result, in_full=True))
+    settings = pd.DataFrame({"model": result["label"], "settings": [json.dumps(each) for each in result["settings"]]})
+    record = pd.DataFrame([(name, str(value)) for name, value in result.record.items()], columns=["name", "value"])
+    parts = [
+        *(f'<p class="note">{escape(note)}</p>' for note in result.notes),
+        *map(_table, tables),
+        *map(_figure, plots(result)),
+        _table(Section("Settings", "Every setting of each model.", settings)),
+        _table(Section("Record", "The same data, settings and seed give the same figures.", record)),
+    ]
+    summary = (
+        f"{len(data.user_ids):,} users, {len(data.item_ids):,} items, {len(data.ratings):,} ratings and "
+        f"{len(data.trust):,} trust edges. Split: {result.record['split']}. Seed: {result.record['seed']}."
+    )
+    template = Template(files("trustgraph.evaluation").joinpath("report.html").read_text("utf-8"))
+    return template.substitute(summary=escape(summary), body="\n".join(parts))
+
+
+def _table(section: Section) -> str:
+    table = section.table
+    kinds = [' class="number"' if dtype.kind in "iuf" else "" for dtype in table.dtypes]
+    head = "".join(f"<th{kind}>{escape(name)}</th>" for kind, name in zip(kinds, table.columns, strict=True))
+    rows = (
+        "<tr>" + "".join(f"<td{kind}>{_cell(value)}</td>" for kind, value in zip(kinds, row, strict=True)) + "</tr>"
+        for row in table.itertuples(index=False)
+    )
+    html = f'<div class="wide"><table><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table></div>'
+    if len(table) >= FOLDED_FROM:
+        html = f"<details><summary>Show {len(table):,} rows</summary>{html}</details>"
+    return _titled(section.title, section.legend, html)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "–" if pd.isna(value) else f"{value:.4f}" if value == 0 or abs(value) >= 0.001 else f"{value:.1e}"
+    return f"{value:,}" if type(value) is int else escape(str(value))
+
+
+def _figure(plot: Plot) -> str:
+    drawing = BytesIO()
+    plot.figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
+    source = f"data:image/svg+xml;base64,{b64encode(drawing.getvalue()).decode()}"
+    return _titled(plot.title, plot.legend, f'<img alt="{escape(plot.title)}" src="{source}">')
+
+
+def _titled(title: str, legend: str, html: str) -> str:
+    return f"<section><h2>{escape(title)}</h2><p>{escape(legend)}</p>{html}</section>"

@@ -1,0 +1,63 @@
+"""What `evaluate` returns."""
+
+from __future__ import annotations
+
+import json
+from hashlib import sha256
+from os import PathLike
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from trustgraph.data.dataset import Dataset
+
+DETAILS = ("views", "comparisons", "trust_effect", "fake_accounts")
+
+
+class Evaluation(pd.DataFrame):
+    """A DataFrame with a row for each model and swept setting. The other tables are its attributes.
+
+    Each of those has a `label` column, which names a row of this one. A table that wasn't asked for is empty.
+    """
+
+    _metadata: ClassVar[list[str]] = [*DETAILS, "predictions", "record", "notes", "data"]
+
+    views: pd.DataFrame
+    comparisons: pd.DataFrame
+    trust_effect: pd.DataFrame
+    fake_accounts: pd.DataFrame
+    predictions: pd.DataFrame  # user, item, rating, and a column for each label
+    record: dict[str, Any]  # what is needed to repeat it
+    notes: list[str]
+    data: Dataset
+
+    def as_objects(self) -> list[dict[str, Any]]:
+        """For JSON: each row with the record, and with its own rows of the other tables."""
+        tables = {name: getattr(self, name) for name in DETAILS}
+        return [
+            row
+            | self.record
+            | {name: _objects(table[table["label"] == row["label"]]) for name, table in tables.items()}
+            | {"notes": self.notes}
+            for row in _objects(self)
+        ]
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write the tables and plots as one self-contained HTML page."""
+        from trustgraph.evaluation.report import write_report
+
+        write_report(self, path)
+
+
+def _objects(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return [dict(zip(frame.columns, row, strict=True)) for row in rows]
+
+
+def digest_of(data: Dataset) -> str:
+    """A SHA-256 of all that a model can see. The order of the rows doesn't count."""
+    community = data.community
+    digest = sha256(json.dumps([data.user_ids.ids, data.item_ids.ids, data.category_ids.ids]).encode())
+    for array in (*community.ratings, *community.trust, *community.seen, community.categories):
+        digest.update(array.astype("<f8").tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,51 @@
+"""Paired t-tests between two models' results on the same test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import nan
+
+import numpy as np
+
+from trustgraph.data.rows import Array
+from trustgraph.evaluation.measures import mean
+from trustgraph.evaluation.trials import Outcome
+
+CONFIDENCE = 0.95
+ROUNDING = 1e-12  # two ways to the same prediction may differ by this much
+COLUMNS = ("measure", "on", "count", "difference", "low", "high", "p", "differing")
+
+
+def paired_test(first: Array, second: Array) -> dict[str, float]:
+    """The mean of first - second, its 95% interval, the two-sided p, and the share of the pairs that differ."""
+    from scipy.special import stdtr, stdtrit
+
+    differences, count = first - second, len(first)
+    differences[np.abs(differences) <= ROUNDING * (1 + np.abs(first))] = 0
+    difference, margin, p = mean(differences), nan, nan
+    if count > 1:
+        error = float(differences.std(ddof=1)) / count**0.5
+        margin = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) * error
+        p = 2 * float(stdtr(count - 1, -abs(difference) / error)) if error else float(difference == 0)
+    interval = {"low": difference - margin, "high": difference + margin}
+    return {"count": count, "difference": difference, **interval, "p": p, "differing": mean(differences != 0)}
+
+
+def rmse_test(first: Array, second: Array) -> dict[str, float]:
+    """The test of two models' squared errors, in units of RMSE: a² - b² = (a - b)(a + b)."""
+    test, both = paired_test(first**2, second**2), mean(first**2) ** 0.5 + mean(second**2) ** 0.5
+    return test | {name: test[name] / (both or 1) for name in ("difference", "low", "high")}
+
+
+def compare(first: Outcome, second: Outcome, actual: Array | None) -> Iterator[dict[str, object]]:
+    """A row for each measure, first less second. With no `actual` ratings, only lists are compared."""
+    if actual is not None:
+        errors = [outcome.answers["predicted"].to_numpy() - actual for outcome in (first, second)]
+        both = (first.answers["covered"] & second.answers["covered"]).to_numpy()
+        for on, kept in ("all pairs", slice(None)), ("pairs both cover", both):
+            one, other = errors[0][kept], errors[1][kept]
+            yield {"measure": "rmse", "on": on, **rmse_test(one, other)}
+            yield {"measure": "mae", "on": on, **paired_test(np.abs(one), np.abs(other))}
+    if first.lists is not None and second.lists is not None:
+        test = paired_test(first.lists["ndcg"].to_numpy(), second.lists["ndcg"].to_numpy())
+        yield {"measure": "ndcg", "on": "lists", **test}

@@ -1,0 +1,80 @@
+"""Ways to hide ratings. Random choices hash the ids, so they depend on neither row order nor library versions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trustgraph.data.dataset import Dataset
+from trustgraph.data.rows import Array
+from trustgraph.errors import InputError
+
+PAIR = ["user", "item"]
+
+
+class Fold(NamedTuple):
+    train: Dataset
+    test: pd.DataFrame  # user, item, rating
+    one_at_a_time: bool = False  # leave-one-out: `train` still holds the test ratings
+
+
+def draws(pairs: pd.DataFrame, salt: object) -> Array:
+    """A number in [0, 1) for each pair: the first bytes of the SHA-256 of "salt:user:item"."""
+    names = zip(pairs["user"].tolist(), pairs["item"].tolist(), strict=True)
+    heads = b"".join(sha256(f"{salt}:{user}:{item}".encode()).digest()[:8] for user, item in names)
+    return (np.frombuffer(heads, ">u8") >> np.uint64(11)) * 2.0**-53
+
+
+def holdout(data: Dataset, test_share: float = 0.25, seed: int = 0) -> Fold:
+    return _hiding(data, draws(data.ratings, seed) < test_share)
+
+
+def k_fold(data: Dataset, folds: int = 5, seed: int = 0) -> list[Fold]:
+    if folds > len(data.ratings):
+        raise InputError(f"{len(data.ratings)} ratings can't fill {folds} folds.")
+    places = np.argsort(np.argsort(draws(data.ratings, seed))) % folds
+    return [_hiding(data, places == fold) for fold in range(folds)]
+
+
+def by_time(data: Dataset, test_share: float = 0.25) -> Fold:
+    """The latest ratings are the test. Those made at one moment stay together."""
+    if "at" not in data.ratings or data.ratings["at"].isna().any():
+        raise InputError("A split by time needs a time on every rating. Load ratings with a date or timestamp column.")
+    times = data.ratings["at"]
+    return _hiding(data, (times > times.quantile(1 - test_share, interpolation="lower")).to_numpy())
+
+
+def given(data: Dataset, test: pd.DataFrame) -> Fold:
+    """Every trace of a test pair leaves the training data: a rating of it, and a view of it too."""
+    train = replace(data, ratings=_without(data.ratings, test), seen=_without(data.seen, test))
+    return _checked(train, test)
+
+
+def leave_one_out(data: Dataset) -> Fold:
+    return _checked(data, data.ratings)._replace(one_at_a_time=True)
+
+
+def _hiding(data: Dataset, hidden: Array) -> Fold:
+    test = data.ratings[hidden]
+    train = replace(data, ratings=data.ratings[~hidden].reset_index(drop=True), seen=_without(data.seen, test))
+    return _checked(train, test)
+
+
+def _without(frame: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    if frame.empty:
+        return frame
+    shared = pd.MultiIndex.from_frame(frame[PAIR]).isin(pd.MultiIndex.from_frame(pairs[PAIR]))
+    return frame[~shared].reset_index(drop=True)
+
+
+def _checked(train: Dataset, test: pd.DataFrame) -> Fold:
+    if train.ratings.empty or test.empty:
+        raise InputError(
+            f"The split leaves {len(train.ratings):,} ratings for training and {len(test):,} for the test, "
+            "and both need some. Load more ratings, or split them another way."
+        )
+    return Fold(train, test[[*PAIR, "rating"]].sort_values(PAIR, ignore_index=True))

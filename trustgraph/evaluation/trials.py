@@ -1,0 +1,120 @@
+"""Fitting the candidates on one fold and collecting their answers. Models are shown test pairs, never test ratings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trustgraph.data.community import Community
+from trustgraph.data.dataset import Dataset
+from trustgraph.data.rows import Array
+from trustgraph.errors import InputError
+from trustgraph.evaluation.candidates import Candidate
+from trustgraph.evaluation.measures import LIST_LENGTH, judged_lists, ranked_users
+from trustgraph.evaluation.splits import PAIR, Fold
+from trustgraph.models.base import Algorithm
+from trustgraph.models.baseline import Baseline, BaselineSettings
+from trustgraph.models.model import Model, fit
+from trustgraph.models.registry import MODELS, algorithm_named
+from trustgraph.models.settings import settings_of
+from trustgraph.progress import task
+
+FALLBACK_FOLDS = 10
+# Settings that change no fitted array behind a prediction, so that a sweep of them needs one fit.
+LATE_SETTINGS = {"crbm-prtw": {"alpha", "similarity", "trust_factor"}}
+
+
+class Trial(NamedTuple):
+    fold: Fold
+    pairs: pd.DataFrame  # the test pairs to predict: all of the fold's, or a sample
+    candidates: list[Candidate]
+    seed: int
+    lists: bool
+
+
+class Outcome(NamedTuple):
+    answers: pd.DataFrame  # for each pair: predicted, covered, and low and high if the model gives them
+    lists: pd.DataFrame | None  # from `judged_lists`
+
+
+def run_trial(trial: Trial) -> list[Outcome]:
+    """One outcome for each candidate. The trial and the result can be pickled, so this can run on another machine."""
+    train, test, one_at_a_time = trial.fold
+    models, outcomes = fitted(train, trial.candidates, trial.seed), []
+    for candidate in trial.candidates:
+        with task(f"Evaluating {candidate.label}"):
+            model, judged = next(models), None
+            answers = _left_out(model, trial.pairs) if one_at_a_time else _answers(model, trial.pairs)
+            if trial.lists:
+                lists = model.recommend(ranked_users(train.ratings, test), LIST_LENGTH)
+                judged = judged_lists(train.ratings, test, lists)
+            outcomes.append(Outcome(answers, judged))
+    return outcomes
+
+
+def pooled(folds: list[list[Outcome]]) -> list[Outcome]:
+    """Each candidate's outcomes on all the folds, end to end."""
+    outcomes = []
+    for parts in zip(*folds, strict=True):
+        lists = [part.lists for part in parts if part.lists is not None]
+        answers = pd.concat([part.answers for part in parts], ignore_index=True)
+        outcomes.append(Outcome(answers, pd.concat(lists, ignore_index=True) if lists else None))
+    return outcomes
+
+
+def fitted(train: Dataset, candidates: list[Candidate], seed: int) -> Iterator[Model]:
+    model, last = None, None
+    for candidate in candidates:
+        late = LATE_SETTINGS.get(candidate.model, set())
+        learned = candidate.model, {name: value for name, value in candidate.settings.items() if name not in late}
+        if model is None or learned != last:
+            model, last = fit(train, candidate.model, seed=seed, **candidate.changes), learned
+        else:
+            old = model.scorer.algorithm
+            new = type(old)(old.community, settings_of(*candidate), seed, old.state)
+            model = replace(model, scorer=replace(model.scorer, algorithm=new))
+        yield model
+
+
+def check_leave_one_out(candidates: list[Candidate]) -> None:
+    def able(name: str) -> bool:
+        return algorithm_named(name).leave_one_out is not Algorithm.leave_one_out
+
+    for candidate in candidates:
+        if not able(candidate.model):
+            raise InputError(
+                f"Leave-one-out would refit {candidate.model} for every rating. Use k-fold, "
+                f"or one of {', '.join(filter(able, MODELS))}."
+            )
+
+
+def _answers(model: Model, pairs: pd.DataFrame) -> pd.DataFrame:
+    answers = model.predict(pairs[PAIR]).rename(columns={"rating": "predicted"})
+    return answers.assign(covered=answers["basis"] == model.name).drop(columns=[*PAIR, "basis"])
+
+
+def _left_out(model: Model, pairs: pd.DataFrame) -> pd.DataFrame:
+    community, estimates = model.scorer.community, model.scorer.algorithm.leave_one_out()
+    assert estimates is not None  # see `check_leave_one_out`
+    cells = model.user_ids.numbers(pairs["user"]), model.item_ids.numbers(pairs["item"])
+    own = community.ratings.with_values(estimates).at(*cells)
+    fallback = community.ratings.with_values(_unseen_baseline(community, model.scorer.algorithm.seed)).at(*cells)
+    predicted = np.clip(np.where(np.isnan(own), fallback, own), *model.scorer.scale)
+    return pd.DataFrame({"predicted": predicted, "covered": ~np.isnan(own)})
+
+
+def _unseen_baseline(community: Community, seed: int) -> Array:
+    """Each rating, by a baseline that was fitted without the tenth of the ratings that holds it."""
+    ratings, plain = community.ratings, BaselineSettings()
+    folds, estimates = np.random.default_rng(seed).permutation(len(ratings.values)) % FALLBACK_FOLDS, ratings.values * 0
+    for fold in range(FALLBACK_FOLDS):
+        hidden = folds == fold
+        rest = community.holding_out(hidden)
+        baseline = Baseline(rest, plain, seed, Baseline.learn(rest, plain, seed))
+        everyone = rest.profiles(np.arange(rest.n_users))
+        estimates[hidden] = baseline.predict(everyone, ratings.owners()[hidden], ratings.columns[hidden]).ratings
+    return estimates
