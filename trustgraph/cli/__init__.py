@@ -1,0 +1,47 @@
+"""The command line. Each command parses, calls the Python API, and prints; heavy imports wait until it runs."""
+
+import sys
+
+import click
+
+from trustgraph.cli import answers, data, db, demo, edits, network
+from trustgraph.cli.evaluate import evaluate
+from trustgraph.cli.experiment import experiment
+from trustgraph.cli.output import ProgressDisplay, note
+from trustgraph.errors import TrustgraphError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except TrustgraphError as error:
+            note(f"Error: {error}")
+        except OSError as error:
+            note(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        sys.exit(1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option("--demo", "in_demo", is_flag=True, help="Use the demo's graph, not your own.")
+@click.version_option(package_name="trustgraph")
+def main(in_demo: bool) -> None:
+    """Recommendations from ratings and trust, on Neo4j. Start with `trustgraph demo`.
+
+    With NEO4J_URI set, that server is used. Otherwise a local one starts on first need, in TRUSTGRAPH_HOME.
+    """
+    from trustgraph.progress import listener
+
+    context = click.get_current_context()
+    token = listener.set(ProgressDisplay())
+    context.call_on_close(lambda: listener.reset(token))
+
+
+for command in (
+    *(demo.demo, db.db, data.load, data.status, data.export, answers.fit, answers.predict, answers.recommend),
+    *(network.infer, network.cluster, evaluate, experiment),
+    *(edits.rate, edits.unrate, edits.trust, edits.untrust, edits.forget),
+):
+    main.add_command(command)

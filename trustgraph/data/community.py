@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,10 @@ class Community:
     def with_profiles(self, asked: Profiles) -> Community:
         """This community with the asked users' rows as they are now, less what they say of strangers."""
         if not asked.fresh:
+            return self
+        then = self.profiles(asked.users)
+        arrays = (chain(rows.ratings, rows.trust, rows.seen) for rows in (asked, then))
+        if all(map(np.array_equal, *arrays)):
             return self
 
         def updated(fitted: Rows, now: Rows, width: int) -> Rows:

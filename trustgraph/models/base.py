@@ -50,6 +50,7 @@ class Algorithm(ABC, Generic[S]):
     """
 
     defaults: ClassVar[Settings] = Settings()
+    reads_others: ClassVar[bool] = False  # whether a live answer wants other users' fresh rows: see `needs`
 
     def __init__(self, community: Community, settings: S, seed: int, state: State) -> None:
         self.community, self.settings, self.seed, self.state = community, settings, seed, state

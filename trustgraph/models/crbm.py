@@ -12,7 +12,7 @@ from trustgraph.models.rbm import Rbm, expected_levels, tastes_of
 class CrbmSettings(Settings):
     hidden: int = 100
     factors: int = 40
-    learning_rate: float = 0.005
+    learning_rate: float = 0.01
     max_epochs: int = 40
     device: str = "auto"
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, NamedTuple
@@ -13,15 +14,34 @@ import pandas as pd
 from trustgraph import limits
 from trustgraph.data.community import Profiles
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.ids import as_ids
-from trustgraph.data.rows import Array
+from trustgraph.data.ids import as_id, as_ids
+from trustgraph.data.rows import Array, Rows
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
+from trustgraph.explanations import Explanation, reasons_from
 from trustgraph.models.registry import DEFAULT, FALLBACK, algorithm_named
 from trustgraph.models.scorer import Scorer
 from trustgraph.models.settings import settings_of
+from trustgraph.workers import Scheduler, share_out
 
 LIST_ROWS_PER_BLOCK = 50_000
+REMOTE_BLOCKS = 32
+
+Pairs = pd.DataFrame | Iterable[tuple[object, object]]
+# Users' ids and a size in; groups of at most that many ids out, each with Profiles whose first rows are theirs.
+Source = Callable[[list[str], int], Iterator[tuple[list[str], Profiles]]]
+
+
+class Prediction(NamedTuple):
+    user: str
+    item: str
+    rating: float
+    basis: str
+    low: float | None  # the 80% interval, from the models that give one
+    high: float | None
+
+    def __float__(self) -> float:
+        return self.rating
 
 
 class Filters(NamedTuple):
@@ -39,40 +59,91 @@ class Model:
     item_ids: Vocabulary
     category_ids: Vocabulary
     scorer: Scorer
+    forgotten: frozenset[int] = frozenset()  # users who count as unknown
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {len(self.user_ids):,} users, {len(self.item_ids):,} items>"
 
-    def predict(self, pairs: pd.DataFrame | Iterable[tuple[object, object]]) -> pd.DataFrame:
+    def predict(self, pairs: Pairs, *, scheduler: Scheduler = None, source: Source | None = None) -> pd.DataFrame:
         """A rating for every (user, item), in order. `basis` is the model's name, or "baseline" for the fallback."""
         if not isinstance(pairs, pd.DataFrame):
             pairs = pd.DataFrame(list(pairs), columns=["user", "item"], dtype=object)
         if not {"user", "item"} <= set(pairs.columns):
             raise InputError(f"Pairs need the columns user and item, but have {list(pairs.columns)}.")
         users, items = as_ids(pairs["user"], "user"), as_ids(pairs["item"], "item")
-        distinct, rows = np.unique(self.user_ids.numbers(users), return_inverse=True)
-        answers = self.scorer.predict(self.scorer.community.profiles(distinct), rows, self.item_ids.numbers(items))
-        basis = pd.array([FALLBACK, self.name], dtype="str").take(answers.covered.astype(np.intp))
-        columns = {"user": users.array, "item": items.array, "rating": answers.ratings, "basis": basis}
-        interval = {} if answers.low is None else {"low": answers.low, "high": answers.high}
-        return pd.DataFrame(columns | interval, index=pairs.index)
+        places, names = pd.factorize(users)
+        item_numbers, picks = self.item_ids.numbers(items), []
 
-    def recommend(self, users: object = None, n: int = 10, **filters: Any) -> pd.DataFrame:
+        def tasks() -> Iterator[tuple[Profiles, Array, Array]]:
+            size = max(1, len(names) // (1 if scheduler is None else REMOTE_BLOCKS))
+            for group, asked in (source or self._fitted_groups)(names.tolist(), size):
+                rows = pd.Index(group, dtype="str").get_indexer(names)[places]
+                picks.append(np.flatnonzero(rows >= 0))
+                yield asked, rows[picks[-1]], item_numbers[picks[-1]]
+
+        blocks = list(share_out(Scorer.predict, self.scorer, tasks(), scheduler))
+        order = np.argsort(np.concatenate(picks))
+        ratings, covered, *interval = (
+            np.concatenate(parts)[order] for parts in zip(*blocks, strict=True) if parts[0] is not None
+        )
+        basis = pd.array([FALLBACK, self.name], dtype="str").take(covered.astype(np.intp))
+        columns = {"user": users.array, "item": items.array, "rating": ratings, "basis": basis}
+        return pd.DataFrame(columns | dict(zip(("low", "high"), interval, strict=False)), index=pairs.index)
+
+    def recommend(self, users: object = None, n: int = 10, **options: Any) -> pd.DataFrame:
         """The top `n` for one user, several, or by default all. `allow`, `deny` and `category` filter the items."""
-        return pd.concat(self.recommend_in_blocks(users, n, **filters), ignore_index=True)
+        return pd.concat(self.recommend_in_blocks(users, n, **options), ignore_index=True)
 
-    def recommend_in_blocks(self, users: object = None, n: int = 10, **filters: Any) -> Iterator[pd.DataFrame]:
+    def recommend_in_blocks(
+        self,
+        users: object = None,
+        n: int = 10,
+        *,
+        scheduler: Scheduler = None,
+        source: Source | None = None,
+        **filters: Any,
+    ) -> Iterator[pd.DataFrame]:
         """As `recommend`, a block of users at a time, in bounded memory."""
         limits.check_count("n", n, limits.LIST_LENGTH)
         names = self.user_ids.ids if users is None else list(dict.fromkeys(listed_ids(users, "user")))
-        allowed, size = self.allowed(Filters(**filters)), max(1, LIST_ROWS_PER_BLOCK // n)
-        for start in range(0, max(len(names), 1), size):
-            block = names[start : start + size]
-            yield self.lists(block, self.scorer.community.profiles(self.user_ids.numbers(block)), allowed, n)
+        allowed, groups = self.allowed(Filters(**filters)), deque[list[str]]()
 
-    def lists(self, names: list[str], asked: Profiles, allowed: Array, n: int) -> pd.DataFrame:
-        """The lists of the users in `asked`, whose ids are `names`."""
-        lists = self.scorer.recommend(asked, allowed, n) if names else asked.ratings
+        def tasks() -> Iterator[tuple[Profiles, Array, int]]:
+            for group, asked in (source or self._fitted_groups)(names, max(1, LIST_ROWS_PER_BLOCK // n)):
+                groups.append(group)
+                yield asked, allowed, n
+
+        for lists in share_out(Scorer.recommend, self.scorer, tasks(), scheduler):
+            yield self._list_frame(groups.popleft(), lists)
+
+    def explain(
+        self, user: object, item: object, *, score: float | None = None, asked: Profiles | None = None
+    ) -> Explanation:
+        """The reasons for a predicted rating or, given the `score` that `recommend` gave the item, for that."""
+        user, item = as_id(user, "user"), as_id(item, "item")
+        if asked is None:
+            asked = self.scorer.community.profiles(np.array([self.user_ids.number(user)]))
+        number = self.item_ids.number(item)
+        parts = self.scorer.explain(asked, number) if score is None else self.scorer.explain_rank(asked, number, score)
+        reasons = reasons_from(parts, user, self.user_ids, self.item_ids)
+        if score is not None:
+            return Explanation(user, item, self.name, reasons, score=score)
+        return Explanation(reasons=reasons, **self.prediction(user, item, asked)._asdict())
+
+    def prediction(self, user: str, item: str, asked: Profiles) -> Prediction:
+        """One rating by the first user in `asked`."""
+        answers = self.scorer.predict(asked, np.zeros(1, np.int64), np.array([self.item_ids.number(item)], np.int32))
+        low, high = (None if end is None else float(end[0]) for end in (answers.low, answers.high))
+        return Prediction(
+            user, item, float(answers.ratings[0]), self.name if answers.covered[0] else FALLBACK, low, high
+        )
+
+    def _fitted_groups(self, names: list[str], size: int) -> Iterator[tuple[list[str], Profiles]]:
+        for start in range(0, max(len(names), 1), size):
+            group = names[start : start + size]
+            yield group, self.scorer.community.profiles(self.user_ids.numbers(group))
+
+    def _list_frame(self, names: list[str], lists: Rows) -> pd.DataFrame:
         owners = lists.owners()
         return pd.DataFrame(
             {
@@ -100,7 +171,7 @@ class Model:
         return allowed
 
     def without_users(self, users: Array) -> Model:
-        return replace(self, scorer=self.scorer.without_users(users))
+        return replace(self, scorer=self.scorer.without_users(users), forgotten=frozenset(users.tolist()))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write arrays and versioned JSON, which `load_model` reads."""

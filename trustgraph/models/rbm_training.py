@@ -23,9 +23,8 @@ PATIENCE = 3  # epochs without a better validation error
 LEVEL_PRIOR = 4.0  # ratings' worth of the overall level shares that each item starts with
 BATCHES = 64  # an epoch, or more where they would exceed BATCH_USERS
 BATCH_USERS = 512
-SHARED_RATE = 0.1
-A_SPREAD, B_SPREAD = 0.01, 0.07
-DECAY = 0.02
+SHARED_RATE = 0.1  # per cell, for the weights that every batch moves; it falls with each epoch
+A_SPREAD, B_SPREAD = 0.4, 0.02  # a wide shared A lets the hidden units see a user's leniency from the start
 
 
 class Batch(NamedTuple):
@@ -48,6 +47,7 @@ class Trainer:
 
     def __init__(self, ratings: Rows, touched: Rows, width: int, levels: Array, settings: CrbmSettings, seed: int):
         self.ratings, self.touched, self.levels, self.rate = ratings, touched, levels, settings.learning_rate
+        self.epochs = 0
         self.device = _device(settings.device)
         self.order = np.random.default_rng(seed)
         self.random = torch.Generator(self.device).manual_seed(seed)
@@ -104,11 +104,10 @@ class Trainer:
         sums_again, hidden_again = self.upward(batch, a, visible_again, condition)
 
         tastes, tastes_again = self.tastes(hidden, batch.owners), self.tastes(hidden_again, batch.owners)
-        shared_rate = SHARED_RATE / len(batch.items)
+        shared_rate = SHARED_RATE / (1 + self.epochs / 2) / len(batch.items)
         self.b += shared_rate * (sums.T @ (hidden - 0.5) - sums_again.T @ (hidden_again - 0.5))
         self.hidden_bias += shared_rate * (hidden - hidden_again).sum(0)
-        change = a.sub_(self.shared).mul_(-DECAY)  # reuses the memory of `a`, the largest tensor here
-        change.addcmul_(batch.visible[:, :, None], tastes[:, None])
+        change = torch.mul(batch.visible[:, :, None], tastes[:, None], out=a)  # `a` is large, and no longer needed
         change.addcmul_(visible_again[:, :, None], tastes_again[:, None], value=-1)
         self.shared += shared_rate * (batch.visible.T @ tastes - visible_again.T @ tastes_again)
         self.own.index_add_(0, batch.items, change, alpha=self.rate)
@@ -118,6 +117,7 @@ class Trainer:
     def epoch(self) -> None:
         for users in self._batches(self.order.permutation(np.flatnonzero(self.ratings.sizes()))):
             self.step(self.batch(users))
+        self.epochs += 1
 
     def error(self, held_out: Rows) -> float:
         """The RMSE of the expected levels after one mean-field pass."""

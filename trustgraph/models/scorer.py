@@ -68,8 +68,16 @@ class Scorer:
         clipped = float(np.clip(estimate, *self.scale)) - estimate
         return [*parts, Part("scale", clipped)] if clipped else parts
 
+    def explain_rank(self, asked: Profiles, item: int, score: float) -> list[Part]:
+        """Parts that add up to an item's score in a list. An item that only fills the list up has a remainder."""
+        parts = self.algorithm.explain_rank(asked, item) or self.explain(asked, item)
+        rest = score - sum(part.amount for part in parts)
+        return [*parts, Part("model", rest)] if abs(rest) > 1e-4 else parts
+
     def recommend(self, asked: Profiles, allowed: Array, n: int) -> Rows:
         """Each user's best `n` allowed items, best first, without those the user has rated or seen."""
+        if not len(asked.users):
+            return Rows.empty(0)
         touched = asked.touched()
         scores = self.algorithm.rank(asked, allowed, n)
         if scores is None:

@@ -31,6 +31,7 @@ W = TypeVar("W", bound=WalkSettings)
 
 
 class Walker(Algorithm[W]):
+    reads_others = True
     forced_stop: ClassVar[bool]
     weighted: ClassVar[bool]
 
@@ -39,17 +40,18 @@ class Walker(Algorithm[W]):
         """What a walk at each user chooses its next move in proportion to."""
 
     def predict(self, asked: Profiles, rows: Array, items: Array) -> Estimates:
-        terrain = self._terrain(asked) if asked.fresh else self._fitted_terrain
-        return Estimates(walk_pairs(terrain, self._rules, asked.users[rows], items))
+        return Estimates(walk_pairs(self._terrain(asked), self._rules, asked.users[rows], items))
 
     def needs(self, asked: Profiles, item: int) -> Array:
         """The users at the edge of what has been fetched, whom this pair's walks reach."""
-        return trace_pair(self._terrain(asked, only_asked=True), self._rules, asked.users[0], item)[1]
+        known = np.zeros(self.community.n_users, bool)
+        known[asked.users] = True
+        terrain = self._terrain_in(self.community.without_rows().with_profiles(asked), known)
+        return trace_pair(terrain, self._rules, asked.users[0], item)[1]
 
     def explain(self, asked: Profiles, item: int) -> list[Part]:
         """One part for each user at whom walks stopped, along the path that carried the most weight there."""
-        terrain = self._terrain(asked) if asked.fresh else self._fitted_terrain
-        stops = trace_pair(terrain, self._rules, asked.users[0], item)[0]
+        stops = trace_pair(self._terrain(asked), self._rules, asked.users[0], item)[0]
         stops = stops[np.argsort(-stops["sums"][:, 0], kind="stable")]
         average = float(self.community.ratings.values.mean())
         weights, weighted = stops["sums"].T / stops["sums"][:, 0].sum()
@@ -81,14 +83,13 @@ class Walker(Algorithm[W]):
 
     @cached_property
     def _fitted_terrain(self) -> Terrain:
-        return self._terrain_in(self.community, np.ones(self.community.n_users, bool))
+        return self._terrain_in(self.community)
 
-    def _terrain(self, asked: Profiles, only_asked: bool = False) -> Terrain:
-        known = np.full(self.community.n_users, not only_asked)
-        known[asked.users] = True
-        base = self.community.without_rows() if only_asked else self.community
-        return self._terrain_in(base.with_profiles(asked), known)
+    def _terrain(self, asked: Profiles) -> Terrain:
+        community = self.community.with_profiles(asked)
+        return self._fitted_terrain if community is self.community else self._terrain_in(community)
 
-    def _terrain_in(self, community: Community, known: Array) -> Terrain:
+    def _terrain_in(self, community: Community, known: Array | None = None) -> Terrain:
+        known = np.ones(community.n_users, bool) if known is None else known
         weights = self.move_weights(community.trust)
         return terrain_of(weights, community.raters, self._deviations, community.user_keys, known)

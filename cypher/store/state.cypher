@@ -1,0 +1,43 @@
+// The schema, and the one node that records the format, the scales, and the last load and fit.
+
+// name: unique_users
+CREATE CONSTRAINT trustgraph_user IF NOT EXISTS FOR (u:User) REQUIRE u.id IS UNIQUE;
+
+// name: unique_items
+CREATE CONSTRAINT trustgraph_item IF NOT EXISTS FOR (i:Item) REQUIRE i.id IS UNIQUE;
+
+// name: unique_state
+CREATE CONSTRAINT trustgraph_state IF NOT EXISTS FOR (s:Trustgraph) REQUIRE s.key IS UNIQUE;
+
+// name: read_state
+// The nodes are looked for first: if another client made them, its state node is there by the time this looks.
+CALL () { RETURN EXISTS { (:User) } OR EXISTS { (:Item) } AS populated }
+OPTIONAL MATCH (s:Trustgraph {key: 'state'})
+RETURN properties(s), populated;
+
+// name: create_state
+MERGE (s:Trustgraph {key: 'state'})
+ON CREATE SET s.format = $format, s.graph = randomUUID(), s.version = randomUUID();
+
+// name: change_state
+MATCH (s:Trustgraph {key: 'state'})
+SET s.version = randomUUID()
+SET s += $changes, s.forgotten = [key IN coalesce(s.forgotten, []) WHERE NOT key IN $erased];
+
+// name: lock
+// Never committed. The uniqueness constraint holds off a second one until this transaction, or its client, ends.
+CREATE (:Trustgraph {key: 'lock'});
+
+// name: counts
+RETURN COUNT { (:User) } AS users, COUNT { (:Item) } AS items,
+       COUNT { (:User)-[:RATED]->() } AS ratings, COUNT { (:User)-[:TRUSTS]->() } AS trusts,
+       COUNT { (:User)-[:SEEN]->() } AS seen, COUNT { (:User)-[:IMPUTED]->() } AS imputed,
+       COUNT { (:User)-[:IMPUTED_TRUST]->() } AS imputed_trusts, COUNT { (:User)-[:RECOMMENDED]->() } AS recommended;
+
+// name: rated_since
+MATCH (:User)-[r:RATED]->() WHERE r.at > datetime($time)
+RETURN count(r);
+
+// name: rating_range
+MATCH (:User)-[r:RATED]->(:Item) WHERE r.rating IS :: INTEGER | FLOAT
+RETURN min(r.rating), max(r.rating);

@@ -1,0 +1,3 @@
+from trustgraph.cli import main
+
+main(prog_name="trustgraph")

@@ -1,0 +1,160 @@
+"""Fitting, predicting and recommending."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from trustgraph.cli.data import file_options
+from trustgraph.cli.options import (
+    fitted_model_option,
+    format_option,
+    new_model_option,
+    scheduler_option,
+    seed_option,
+    settings_option,
+)
+from trustgraph.cli.output import note, plain, print_blocks, print_json, print_rows
+from trustgraph.cli.session import open_graph
+
+if TYPE_CHECKING:
+    from trustgraph.explanations import Explanation
+
+explain_option = click.option("--explain", is_flag=True, help="Give the reasons.")
+anonymous_option = click.option("--anonymous", is_flag=True, help="Give the reasons with no names, for end users.")
+
+
+@click.command()
+@new_model_option
+@seed_option
+@settings_option
+def fit(model: str, seed: int, settings: dict[str, Any]) -> None:
+    """Fit a model to the graph. It answers from then on."""
+    from trustgraph.models.settings import settings_of
+
+    settings_of(model, settings)
+    graph = open_graph()
+    forgotten = (held := graph.status())["since_fit"] and held["since_fit"]["forgotten"]
+    fitted = graph.fit(model, seed=seed, **settings)
+    note(f"Fitted {model} on {len(fitted.user_ids):,} users and {len(fitted.item_ids):,} items.")
+    if forgotten and (dropped := held["models"].keys() - {model}):
+        note(f"Deleted the fits of {', '.join(sorted(dropped))}, which held forgotten users.")
+
+
+@click.command()
+@click.argument("user", required=False)
+@click.argument("item", required=False)
+@click.option("--pairs", metavar="FILE", help="Predict each user and item in this file.")
+@fitted_model_option
+@explain_option
+@anonymous_option
+@format_option
+@scheduler_option
+@file_options("pairs")
+def predict(
+    user: str | None,
+    item: str | None,
+    pairs: str | None,
+    model: str | None,
+    explain: bool,
+    anonymous: bool,
+    output_format: str,
+    scheduler: str | None,
+    **reading: Any,
+) -> None:
+    """Predict the rating that USER would give ITEM."""
+    if pairs is not None:
+        if user is not None or explain or anonymous:
+            raise click.UsageError("--pairs goes with neither USER ITEM nor --explain.")
+        from trustgraph.data.reading import read_pairs
+
+        wanted = read_pairs(pairs, **reading)
+        print_rows(open_graph().predict_pairs(wanted, model=model, scheduler=scheduler), output_format)
+        return
+    if user is None or item is None:
+        raise click.UsageError("Give USER and ITEM, or --pairs FILE.")
+    import pandas as pd
+
+    graph = open_graph()
+    graph.require([user], [item])
+    if explain or anonymous:
+        print_explanations([graph.explain(user, item, model=model)], anonymous, output_format)
+    else:
+        answer = {
+            name: value for name, value in graph.predict(user, item, model=model)._asdict().items() if value is not None
+        }
+        print_rows(graph.with_titles(pd.DataFrame([answer])), output_format)
+
+
+@click.command()
+@click.argument("users", nargs=-1, metavar="[USER]...")
+@click.option("--all", "everyone", is_flag=True, help="A list for every user.")
+@click.option("--write", is_flag=True, help="With --all: store the lists as RECOMMENDED edges, and print none.")
+@click.option("-n", type=int, default=10, show_default=True, help="The length of each list.")
+@click.option("--allow", metavar="FILE", help="Only the items in this file, one id a line.")
+@click.option("--deny", metavar="FILE", help="None of the items in this file.")
+@click.option("--category", multiple=True, help="Only items of this category. May be repeated.")
+@click.option("--encoding", default="utf-8", show_default=True, help="Of those files.")
+@fitted_model_option
+@explain_option
+@anonymous_option
+@format_option
+@scheduler_option
+def recommend(
+    users: tuple[str, ...],
+    everyone: bool,
+    write: bool,
+    allow: str | None,
+    deny: str | None,
+    category: tuple[str, ...],
+    encoding: str,
+    explain: bool,
+    anonymous: bool,
+    output_format: str,
+    **options: Any,
+) -> None:
+    """List the best items that each USER hasn't rated or seen."""
+    if bool(users) == everyone:
+        raise click.UsageError("Give one or more users, or --all.")
+    if write and not everyone:
+        raise click.UsageError("--write goes with --all.")
+    if everyone and (explain or anonymous):
+        raise click.UsageError("--explain goes with named users, not with --all.")
+    from trustgraph.data.reading import read_ids
+
+    options |= {name: read_ids(path, encoding) for name, path in (("allow", allow), ("deny", deny)) if path}
+    options["category"] = category or None
+    graph = open_graph()
+    if write:
+        note(f"Stored {graph.write_recommendations(**options):,} RECOMMENDED edges.")
+    elif everyone:
+        print_blocks(graph.recommend_all(**options), output_format)
+    else:
+        graph.require(users)
+        lists = graph.recommend(users, **options)
+        if not (explain or anonymous):
+            print_rows(lists, output_format)
+            return
+        rows = zip(lists["user"], lists["item"], lists["score"], strict=True)
+        reasons = [graph.explain(user, item, model=options["model"], score=score) for user, item, score in rows]
+        print_explanations(reasons, anonymous, output_format, lists["rank"].tolist())
+
+
+def print_explanations(
+    explanations: list[Explanation], anonymous: bool, output_format: str, ranks: list[int] | None = None
+) -> None:
+    shown = [explanation.anonymous() if anonymous else explanation for explanation in explanations]
+    if output_format == "table":
+        click.echo("\n\n".join("\n".join(map(plain, explanation.lines())) for explanation in shown))
+        return
+    rows = [explanation.as_dict() for explanation in shown]
+    for row, rank in zip(rows, ranks or (), strict=False):
+        row["rank"] = rank
+    if output_format == "json":
+        print_json(rows)
+        return
+    import pandas as pd
+
+    reasons = [(each.user, each.item, r.kind, r.amount, r.share, r.text) for each in shown for r in each.reasons]
+    print_rows(pd.DataFrame(reasons, columns=["user", "item", "kind", "amount", "share", "text"]), output_format)

@@ -1,0 +1,124 @@
+"""Data in and out, and what the graph holds."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from trustgraph.cli.options import format_option, yes_option
+from trustgraph.cli.output import note, print_json, print_rows, say
+from trustgraph.cli.session import confirm, open_graph
+
+TABLES = {
+    "ratings": "user, item, rating, and perhaps a date",
+    "trust": "truster, trustee, and perhaps a value",
+    "items": "item, title, category",
+    "seen": "user, item: viewed or bought, but not rated",
+}
+Command = Callable[..., None]
+
+
+def file_options(*tables: str) -> Callable[[Command], Command]:
+    """The options that settle what a file leaves ambiguous."""
+    options = [
+        click.option("--encoding", help="Of text files.  [default: utf-8]"),
+        click.option("--separator", help="Between columns: its characters, 'tab' or 'space'."),
+        click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+        click.option("--dayfirst/--no-dayfirst", default=None, help="Whether 01/02/2024 is in February."),
+        click.option("--sheet", help="The Excel sheet to read."),
+        *(
+            click.option(f"--{table}-columns", metavar="ROLES", help="Each column's role, in order; _ skips one.")
+            for table in tables
+        ),
+    ]
+    return lambda command: _decorated(command, options)
+
+
+def _decorated(command: Command, options: list[Callable[[Command], Command]]) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _table_options(command: Command) -> Command:
+    return _decorated(command, [click.option(f"--{name}", metavar="FILE", help=text) for name, text in TABLES.items()])
+
+
+@click.command()
+@click.argument("name", required=False)
+@_table_options
+@click.option("--from", "folder", metavar="FOLDER", help="Where a public set's files are, in place of a download.")
+@click.option("--replace", is_flag=True, help="Delete the graph's data and models first.")
+@yes_option
+@click.option("--rating-scale", type=(float, float), metavar="LOW HIGH", help="The lowest and highest rating allowed.")
+@click.option("--trust-scale", type=float, help="The file's value for full trust.")
+@click.option("--allow-unmatched", is_flag=True, default=None, help="Take trust whose ids match no rater's.")
+@file_options(*TABLES)
+def load(name: str | None, folder: str | None, replace: bool, yes: bool, **given: Any) -> None:
+    """Load your files (- is standard input), or a public data set by NAME.
+
+    The public sets are filmtrust, epinions, ciaodvd, advogato and bitcoin-otc. Everything is checked before the
+    first write, and loading the same data again changes nothing.
+    """
+    given = {option: value for option, value in given.items() if value is not None}
+    if name and given:
+        raise click.UsageError(f"Give a public set's name, or files with options, but not {name!r} and --{min(given)}.")
+    if not name and (folder or not given.keys() & TABLES.keys()):
+        raise click.UsageError("Name a public data set, or give a file with --ratings, --trust, --items or --seen.")
+    from trustgraph.data.dataset import Dataset
+    from trustgraph.data.public import read_public
+
+    data = read_public(name, folder) if name else Dataset.read(**given)
+    graph = open_graph()
+    if replace and not yes and (held := graph.status())["users"] + held["items"]:
+        confirm(f"Delete the graph's {held['ratings']:,} ratings and {held['trusts']:,} trust edges?", yes)
+    say(str(graph.load(data, replace=replace)))
+
+
+@click.command()
+@click.argument("folder")
+def export(folder: str) -> None:
+    """Write the graph's data as CSV files that `load` reads back whole."""
+    open_graph().export(folder)
+    note(f"Wrote ratings.csv, trust.csv, seen.csv and items.csv in {folder}.")
+
+
+@click.command()
+@format_option
+def status(output_format: str) -> None:
+    """Say what the graph holds, and how far it has moved since the last fit."""
+    import pandas as pd
+
+    held = open_graph().status()
+    counts = {kind: count for kind, count in held.items() if isinstance(count, int)}
+    if output_format == "json":
+        print_json(held)
+    elif output_format == "csv":
+        print_rows(pd.DataFrame([counts]), output_format)
+    else:
+        say(
+            "\n".join([*(f"{count:>12,} {kind.replace('_', ' ')}" for kind, count in counts.items()), *_standing(held)])
+        )
+
+
+def _standing(held: dict[str, Any]) -> list[str]:
+    lines = ["Ratings run from {:g} to {:g}.".format(*held["rating_scale"])] if held["rating_scale"] else []
+    for model, time in held["models"].items():
+        lines.append(f"{model} was fitted at {time[:19]} UTC{', and answers by default' * (model == held['model'])}.")
+    if held["since_fit"] is None:
+        lines.append("No model is fitted.")
+    else:
+        events = {"rated": "given or changed ratings", "forgotten": "forgotten users"}
+        moves = [
+            f"{events[kind]}: {count:,}" if kind in events else f"{kind}: {count:+,}"
+            for kind, count in held["since_fit"].items()
+            if count
+        ]
+        lines.append(f"Since the last fit, {', '.join(moves) or 'no count has changed'}.")
+    if held["running"]:
+        lines.append(f"A `{held['running']}` is under way.")
+    lines += [f"A `{command}` was cut short. Run it again to finish it." for command in held["cut_short"]]
+    if held["backup"]:
+        lines.append(f"The data from before it is exported in {held['backup']}.")
+    return lines

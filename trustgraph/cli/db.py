@@ -1,0 +1,75 @@
+"""Managing the local server."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from trustgraph.cli.output import note, say
+from trustgraph.cli.session import home, in_demo
+
+if TYPE_CHECKING:
+    from trustgraph.store.server import LocalServer, Running
+
+
+@click.group()
+def db() -> None:
+    """Manage the local Neo4j server."""
+    if os.environ.get("NEO4J_URI") and not in_demo():
+        note("NEO4J_URI is set, so the other commands use that server and not the local one.")
+
+
+@db.command()
+def start() -> None:
+    """Start it, if it isn't running."""
+    server = _server(in_demo())
+    say(_description(server, server.start()))
+
+
+@db.command()
+def stop() -> None:
+    """Stop it, and the demo's too. Their data stays."""
+    stopped = [_server(demo).stop() for demo in {True, in_demo()}]
+    say("Stopped." if any(stopped) else "It wasn't running.")
+
+
+@db.command()
+def status() -> None:
+    """Say whether it is running, and where."""
+    server = _server(in_demo())
+    running = server.running()
+    say(_description(server, running) if running else f"Stopped. Its folder is {server.folder}.")
+    if not in_demo() and _server(demo=True).running():
+        note("The demo's server is running: see `trustgraph --demo db status`.")
+
+
+@db.command()
+@click.option("--open/--no-open", "open_it", default=True, help="Whether to open a web browser.")
+def browser(open_it: bool) -> None:
+    """Open Neo4j Browser on it, and say how to log in."""
+    import webbrowser
+    from importlib.resources import files
+
+    server = _server(in_demo())
+    running = server.start()
+    say(_description(server, running))
+    say(f"Queries and a style sheet to drop on the page: {files('trustgraph.cypher') / 'explore'}")
+    if open_it:
+        webbrowser.open(running.browser)
+
+
+def _server(demo: bool) -> LocalServer:
+    from trustgraph.store.server import LocalServer
+
+    return LocalServer(home(demo))
+
+
+def _description(server: LocalServer, running: Running) -> str:
+    return (
+        f"Running, as process {running.pid}.\n"
+        f"Bolt:     {running.uri}\n"
+        f"Browser:  {running.browser}\n"
+        f"Log in as neo4j, with the password in {server.password_file}"
+    )

@@ -1,0 +1,70 @@
+"""Single changes to users' data."""
+
+import click
+
+from trustgraph.cli.options import yes_option
+from trustgraph.cli.output import note
+from trustgraph.cli.session import confirm, open_graph
+
+NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # or click takes -1 for an option
+
+
+@click.command(context_settings=NEGATIVE_NUMBERS)
+@click.argument("user")
+@click.argument("item")
+@click.argument("rating", type=float)
+def rate(user: str, item: str, rating: float) -> None:
+    """Record USER's rating of ITEM. Either may be new."""
+    _refuse_options(user, item)
+    open_graph().rate(user, item, rating)
+    note(f"{user} rates {item} {rating:g}.")
+
+
+@click.command()
+@click.argument("user")
+@click.argument("item")
+def unrate(user: str, item: str) -> None:
+    """Remove USER's rating of ITEM."""
+    if not open_graph().unrate(user, item):
+        raise click.ClickException(f"{user!r} hasn't rated {item!r}.")
+    note("Removed the rating.")
+
+
+@click.command(context_settings=NEGATIVE_NUMBERS)
+@click.argument("user")
+@click.argument("other")
+@click.argument("value", type=float, default=1.0)
+def trust(user: str, other: str, value: float) -> None:
+    """Record that USER trusts OTHER. VALUE runs from -1 (distrust) to 1, the default."""
+    _refuse_options(user, other)
+    open_graph().trust(user, other, value)
+    note(f"{user} {'trusts' if value > 0 else 'distrusts'} {other} at {value:g}.")
+
+
+@click.command()
+@click.argument("user")
+@click.argument("other")
+def untrust(user: str, other: str) -> None:
+    """Remove USER's trust, or distrust, in OTHER."""
+    if not open_graph().untrust(user, other):
+        raise click.ClickException(f"{user!r} has stated no trust in {other!r}.")
+    note("Removed the statement.")
+
+
+@click.command()
+@click.argument("user")
+@yes_option
+def forget(user: str, yes: bool) -> None:
+    """Remove USER from the graph and from all answers now, and from fitted files at the next fit."""
+    graph = open_graph()
+    graph.require([user])
+    confirm(f"Delete {user!r}, with their ratings and all trust to and from them?", yes)
+    graph.forget(user)
+    note(f"Forgot {user}. Run `trustgraph fit` to remove them from the fitted files too.")
+
+
+def _refuse_options(*ids: str) -> None:
+    """A mistyped option must not become a new user or item."""
+    for name in ids:
+        if name.startswith("--"):
+            raise click.NoSuchOption(name)

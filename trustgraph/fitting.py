@@ -1,0 +1,59 @@
+"""A fit on the graph: read it, fit, save the files, write back, and only then make the new model current."""
+
+from datetime import UTC, datetime
+from uuid import uuid4
+
+from trustgraph.data.dataset import Dataset
+from trustgraph.fits import Fits
+from trustgraph.models.crbm import Crbm
+from trustgraph.models.crbm_prtw import CrbmPrtw, CrbmPrtwSettings
+from trustgraph.models.model import Model, fit
+from trustgraph.models.rbm import Rbm
+from trustgraph.models.registry import DEFAULT
+from trustgraph.network import cluster
+from trustgraph.progress import task
+from trustgraph.store import state as states
+from trustgraph.store.database import Database
+from trustgraph.store.derived import Annotations, write_annotations, write_clusters
+from trustgraph.store.reading import read_dataset
+from trustgraph.store.state import CLUSTER, FIT, LOAD, REPLACE, Fit
+
+
+def fit_graph(database: Database, fits: Fits, name: str, seed: int, settings: dict[str, object]) -> Model:
+    with states.exclusive(database) as state:
+        states.require_finished(state, REPLACE, LOAD)
+        began, counts = datetime.now(UTC).isoformat(), states.counts(database)
+        data = read_dataset(database, state.scales, times=False)
+        with task(f"Fitting {name}"):
+            model = fit(data, name, seed=seed, **settings)
+        annotations = _annotations(model, data, seed)
+        labels = cluster(data, seed=seed) if name == DEFAULT else None
+
+        with states.marked_unfinished(database, state, FIT) as outcome:
+            new = Fit(f"{name}-{uuid4().hex}", began, counts)
+            model.save(fits.new_folder(state, new.id))
+            if annotations:
+                write_annotations(database, data, annotations)
+            if labels is not None:
+                write_clusters(database, labels)
+                outcome["strength"] = labels.attrs["strength"]
+                outcome["unfinished"] = [command for command in outcome["unfinished"] if command != CLUSTER]
+            # The other models' files still hold whoever has been forgotten, so they go.
+            others = [] if state.forgotten else [each for each in state.fits if each[0] != name]
+            outcome.update(fits=[*others, (name, new)], erased=state.forgotten)
+        fits.prune(states.read_state(database))
+    return model
+
+
+def _annotations(model: Model, data: Dataset, seed: int) -> Annotations | None:
+    """The first paper's IMPUTED edges and trust weights, for its own two models and for the default."""
+    walker, community, settings = model.scorer.algorithm, data.community, CrbmPrtwSettings()
+    if isinstance(walker, Crbm) or model.name == DEFAULT:
+        with task("Imputing ratings and weighing trust"):
+            rbm = Rbm(**(walker.state if isinstance(walker, Crbm) else Crbm.learn(community, settings, seed)))
+            walker = CrbmPrtw(community, settings, seed, CrbmPrtw.learn_with(rbm, community, settings, seed))
+    if not isinstance(walker, CrbmPrtw):
+        return None
+    trust, extra = community.trust, walker.imputed_trust()
+    weights = walker.similarities(trust), walker.weights(trust)
+    return Annotations(walker.imputed_ratings(), *weights, extra, walker.weights(extra))

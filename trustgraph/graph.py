@@ -1,0 +1,248 @@
+"""The Python API over a live Neo4j graph."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import neo4j
+import pandas as pd
+
+from trustgraph.data.dataset import Dataset
+from trustgraph.data.ids import as_id
+from trustgraph.errors import InputError, ModelError
+from trustgraph.explanations import Explanation
+from trustgraph.fits import BACKUP, Fits
+from trustgraph.home import home_folder
+from trustgraph.live import Live
+from trustgraph.models.model import Model, Pairs, Prediction, listed_ids
+from trustgraph.models.registry import DEFAULT
+from trustgraph.models.settings import settings_of
+from trustgraph.store import derived, edits, loading, reading
+from trustgraph.store import state as states
+from trustgraph.store.database import Database, environment_auth
+from trustgraph.store.state import CLUSTER, LOAD, REPLACE
+from trustgraph.store.status import status_of
+
+if TYPE_CHECKING:
+    from trustgraph.workers import Scheduler
+
+FEW_SOURCES = 10  # more than this, and reading the whole trust network is quicker than following it
+
+
+def connect(
+    uri: str | None = None,
+    auth: Any = None,
+    *,
+    database: str | None = None,
+    driver: neo4j.Driver | None = None,
+    home: str | PathLike[str] | None = None,
+    local: bool = False,
+) -> Graph:
+    """Open the graph behind a driver, a URI or NEO4J_URI, or else the local server's, starting that if need be.
+
+    `home` stands for TRUSTGRAPH_HOME, and `local` ignores NEO4J_URI. A given driver is left open.
+    """
+    uri = uri or (None if local else os.environ.get("NEO4J_URI") or None)
+    database, folder = database or os.environ.get("NEO4J_DATABASE") or None, home_folder(home)
+    return Graph(Database.open(uri, auth or environment_auth(), database, driver, folder), folder)
+
+
+class Graph:
+    """Safe to share between threads. Each answer uses the user's current data and the latest complete fit."""
+
+    def __init__(self, database: Database, home: Path) -> None:
+        self._database, self._fits = database, Fits(home)
+        self._state = states.GraphState()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    @property
+    def driver(self) -> neo4j.Driver:
+        """For Cypher of your own."""
+        return self._database.driver
+
+    def load(self, data: Dataset, *, replace: bool = False) -> loading.LoadReport:
+        """Merge the data into the graph or, with `replace`, put it in place of the graph's data and models."""
+        if not isinstance(data, Dataset):
+            raise InputError(f"load takes a Dataset, not a {type(data).__name__}: see Dataset.read.")
+        with states.exclusive(self._database) as state:
+            if not replace:
+                return loading.add(self._database, state, data)
+            report = loading.replace_all(self._database, state, data, self._fits.new_folder(state, BACKUP))
+            self._fits.prune(states.read_state(self._database))
+            return report
+
+    def dataset(self) -> Dataset:
+        """Users' own data, without anything that a fit wrote."""
+        return reading.read_dataset(self._database, self._whole_state().scales)
+
+    def export(self, folder: str | PathLike[str]) -> None:
+        self.dataset().write(folder)
+
+    def status(self) -> dict[str, Any]:
+        """Counts, scales, fitted models, how far the data has moved since the last fit, and what was cut short."""
+        state = states.read_state(self._database)
+        return status_of(self._database, state, self._fits.folder(state, BACKUP))
+
+    def fit(self, model: str = DEFAULT, *, seed: int = 0, **settings: object) -> Model:
+        """Fit a model, which then answers by default. `blend`, `crbm` and `crbm-prtw` also write IMPUTED and `tw`."""
+        from trustgraph.fitting import fit_graph
+
+        settings_of(model, settings)
+        return fit_graph(self._database, self._fits, model, seed, settings)
+
+    def rate(self, user: object, item: object, rating: float) -> None:
+        edits.rate(self._database, as_id(user, "user"), as_id(item, "item"), rating)
+
+    def unrate(self, user: object, item: object) -> bool:
+        """Whether there was a rating to remove."""
+        return edits.remove(self._database, "unrate", user=as_id(user, "user"), item=as_id(item, "item"))
+
+    def trust(self, user: object, other: object, value: float = 1.0) -> None:
+        """`value` runs from -1 to 1; 0 or less is distrust."""
+        edits.trust(self._database, as_id(user, "user"), as_id(other, "user"), value)
+
+    def untrust(self, user: object, other: object) -> bool:
+        """Whether there was a statement to remove."""
+        return edits.remove(self._database, "untrust", user=as_id(user, "user"), other=as_id(other, "user"))
+
+    def forget(self, user: object) -> None:
+        """Remove a person from the graph and from answers at once, and from fitted files at the next fit."""
+        edits.forget(self._database, as_id(user, "user"))
+
+    def require(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> None:
+        """Raise an InputError that names the first of these ids that the graph doesn't have."""
+        if REPLACE in states.read_state(self._database).unfinished:
+            return
+        for what, ids, find in (
+            ("user", list(users), reading.known_users),
+            ("item", list(items), reading.item_details),
+        ):
+            known = find(self._database, ids) if ids else ()
+            if unknown := [name for name in ids if name not in known]:
+                raise InputError(f"There is no {what} {unknown[0]!r} in the graph.")
+
+    def predict(self, user: object, item: object, *, model: str | None = None) -> Prediction:
+        user, item = as_id(user, "user"), as_id(item, "item")
+        live, (row,) = self._ask([user], model)
+        return live.model.prediction(user, item, live.around(row, item))
+
+    def predict_pairs(self, pairs: Pairs, *, model: str | None = None, scheduler: Scheduler = None) -> pd.DataFrame:
+        """As `Model.predict`, with the users' current data."""
+        live, _ = self._ask([], model)
+        source = live.groups_with_others if live.model.scorer.algorithm.reads_others else live.groups
+        return self.with_titles(live.model.predict(pairs, scheduler=scheduler, source=source))
+
+    def explain(
+        self, user: object, item: object, *, model: str | None = None, score: float | None = None
+    ) -> Explanation:
+        """The reasons for a predicted rating or, given the `score` that `recommend` gave the item, for that."""
+        user, item = as_id(user, "user"), as_id(item, "item")
+        live, (row,) = self._ask([user], model)
+        asked = live.around(row, item) if score is None else live.profiles([row])
+        title, _ = reading.item_details(self._database, [item]).get(item, (None, None))
+        return replace(live.model.explain(user, item, score=score, asked=asked), title=title)
+
+    def recommend(self, users: object, n: int = 10, *, model: str | None = None, **filters: Any) -> pd.DataFrame:
+        """The top `n` for one user or several. `allow`, `deny` and `category` filter the items."""
+        names = list(dict.fromkeys(listed_ids(users, "user")))
+        if len(names) == 1:
+            live, rows = self._ask(names, model)
+            group = names, live.profiles(rows)
+            return self.with_titles(
+                next(live.model.recommend_in_blocks(names, n, source=lambda *_: iter([group]), **filters))
+            )
+        live, _ = self._ask([], model)
+        lists = live.model.recommend(names, n, source=live.groups, **filters)
+        in_order = pd.Index(names, dtype="str").get_indexer(pd.Index(lists["user"])).argsort(kind="stable")
+        return self.with_titles(lists.take(in_order).reset_index(drop=True))
+
+    def recommend_all(self, n: int = 10, *, model: str | None = None, **options: Any) -> Iterator[pd.DataFrame]:
+        """Every user's list, a block of users at a time, in bounded memory. It also takes `scheduler`."""
+        live, _ = self._ask([], model)
+        titled = reading.has_titles(self._database)
+        for lists in live.model.recommend_in_blocks(self._users(live), n, source=live.groups, **options):
+            yield self.with_titles(lists, always=True) if titled else lists
+
+    def write_recommendations(self, n: int = 10, *, model: str | None = None, **options: Any) -> int:
+        """Store every user's list as RECOMMENDED edges, in place of the old ones, and say how many there are."""
+        with states.exclusive(self._database) as state:
+            states.require_finished(state, REPLACE)
+            live, _ = self._ask([], model)
+            users = self._users(live)
+            derived.write_lists(
+                self._database, state, users, live.model.recommend_in_blocks(users, n, source=live.groups, **options)
+            )
+        return states.counts(self._database)["recommended"]
+
+    def infer_trust(self, sources: object = None, **options: Any) -> pd.DataFrame:
+        """As `tg.infer_trust`."""
+        return pd.concat(self.infer_trust_in_blocks(sources, **options), ignore_index=True)
+
+    def infer_trust_in_blocks(self, sources: object = None, **options: Any) -> Iterator[pd.DataFrame]:
+        """For a few sources, only what they can reach is fetched, once a fit or a clustering has set the strength."""
+        from trustgraph.network import infer_trust_in_blocks
+
+        state = self._whole_state()
+        names = None if sources is None else listed_ids(sources, "user")
+        if options.get("strength") is None:
+            options["strength"] = state.strength
+        nearby = names is not None and len(names) <= FEW_SOURCES and options["strength"] is not None
+        return infer_trust_in_blocks(reading.read_trust(self._database, names if nearby else None), names, **options)
+
+    def cluster(self, radius: float = 2, seed: int = 0, **options: Any) -> pd.DataFrame:
+        """As `tg.cluster`, and store each label as the user's `cluster` property."""
+        from trustgraph.network import cluster
+
+        with states.exclusive(self._database) as state:
+            states.require_finished(state, REPLACE, LOAD)
+            labels = cluster(reading.read_dataset(self._database, state.scales, times=False), radius, seed, **options)
+            with states.marked_unfinished(self._database, state, CLUSTER) as outcome:
+                derived.write_clusters(self._database, labels)
+                if options.get("strength") is None:
+                    outcome["strength"] = labels.attrs["strength"]
+        return labels
+
+    def with_titles(self, frame: pd.DataFrame, always: bool = False) -> pd.DataFrame:
+        """The frame with the title and category of each `item`, if any of them has one."""
+        items = frame["item"].tolist()
+        details = reading.item_details(self._database, list(dict.fromkeys(items)))
+        if not always and not any(map(any, details.values())):
+            return frame
+        rows = [details.get(item, (None, None)) for item in items]
+        titles, categories = (pd.array([row[column] for row in rows], dtype="str") for column in (0, 1))
+        return frame.assign(title=titles, category=categories)
+
+    def _ask(self, users: list[str], model: str | None) -> tuple[Live, list[Any]]:
+        """The users' rows, and the model that is current. One query does both while nothing has changed."""
+        version, rows = reading.fetch_rows(self._database, users)
+        state = self._state
+        while True:
+            if version is None or version != state.version:
+                state = self._state = states.read_state(self._database)
+            try:
+                return Live(self._database, state, self._fits.model(state, model)), rows
+            except ModelError:
+                version = states.read_state(self._database).version  # a new fit may just have removed these files
+                if version == state.version:
+                    raise
+
+    def _users(self, live: Live) -> list[str]:
+        return live.model.user_ids.ids if REPLACE in live.state.unfinished else list(reading.user_ids(self._database))
+
+    def _whole_state(self) -> states.GraphState:
+        state = states.read_state(self._database)
+        states.require_finished(state, REPLACE)
+        return state

@@ -1,0 +1,72 @@
+"""Folding users' rows, as they are in the graph now, into a fitted model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from trustgraph.data.community import Profiles
+from trustgraph.models.model import Model
+from trustgraph.store.database import Database
+from trustgraph.store.reading import checked, fetch_rows
+from trustgraph.store.state import REPLACE, GraphState
+
+
+@dataclass(frozen=True)
+class Live:
+    database: Database
+    state: GraphState
+    model: Model
+
+    def profiles(self, rows: list[Any]) -> Profiles:
+        """Raw rows in the model's numbering. While a replacement is unfinished, the fitted rows stand in for them."""
+        model, fresh = self.model, checked(rows, self.state.scales)
+        users = np.array([self._number(user) for user in fresh.users], np.int32)
+        if REPLACE in self.state.unfinished:
+            return model.scorer.community.profiles(users)
+        ratings, seen = fresh.ratings.rows(model.item_ids), fresh.seen.rows(model.item_ids)
+        if len(seen.columns):
+            seen = seen.where(~ratings.holds(seen.owners(), seen.columns))
+        return Profiles(users, ratings, fresh.trust.rows(model.user_ids), seen, fresh=True)
+
+    def around(self, row: Any, item: str) -> Profiles:
+        """One user's row, then those that the model's walks reach: a query for each depth."""
+        rows, asked = [row], self.profiles([row])
+        number, algorithm = self.model.item_ids.number(item), self.model.scorer.algorithm
+        while asked.fresh and (wanted := set(algorithm.needs(asked, number).tolist()) - self.model.forgotten):
+            rows += fetch_rows(self.database, self.model.user_ids.names(sorted(wanted)))[1]
+            asked = self.profiles(rows)
+        return asked
+
+    def groups(self, names: list[str], size: int) -> Iterator[tuple[list[str], Profiles]]:
+        """The users' rows, a block at a time."""
+        for start in range(0, max(len(names), 1), size):
+            for rows in self._apart(fetch_rows(self.database, names[start : start + size])[1]):
+                yield [row[0] for row in rows], self.profiles(rows)
+
+    def groups_with_others(self, names: list[str], size: int) -> Iterator[tuple[list[str], Profiles]]:
+        """As `groups`, each followed by everyone else's rows. The graph is read once."""
+        fitted = [user for user in self.model.user_ids.ids if self._number(user) != self.model.user_ids.stranger]
+        everyone = list(dict.fromkeys(chain(names, fitted)))
+        rows = dict(zip(everyone, fetch_rows(self.database, everyone)[1], strict=True))
+        for start in range(0, max(len(names), 1), size):
+            for own in self._apart([rows[name] for name in names[start : start + size]]):
+                group = dict.fromkeys(row[0] for row in own)
+                yield list(group), self.profiles(own + [rows[user] for user in fitted if user not in group])
+
+    def _apart(self, rows: list[Any]) -> list[list[Any]]:
+        """Newcomers share one number, so each who has said anything gets a group alone."""
+        stranger = self.model.user_ids.stranger
+        usual, alone = list[Any](), list[list[Any]]()
+        for row in rows:
+            if any(row[1:]) and self._number(row[0]) == stranger:
+                alone.append([row])
+            else:
+                usual.append(row)
+        return [usual, *alone] if usual or not alone else alone
+
+    def _number(self, user: str) -> int:
+        number = self.model.user_ids.number(user)
+        return self.model.user_ids.stranger if number in self.model.forgotten else number

@@ -1,0 +1,114 @@
+"""A Dataset into the graph. Each step is safe to repeat, so running a cut-short load again finishes it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from trustgraph.data.dataset import Dataset
+from trustgraph.data.rows import Array, Rows
+from trustgraph.data.scales import Scales, spanning
+from trustgraph.errors import StoreError
+from trustgraph.home import private_folder
+from trustgraph.progress import task
+from trustgraph.store import state as states
+from trustgraph.store.batches import element_ids, write_edges, write_rows
+from trustgraph.store.database import Database
+from trustgraph.store.reading import read_dataset, user_ids
+from trustgraph.store.state import LOAD, REPLACE, GraphState
+
+KINDS = {"users": "users", "items": "items", "ratings": "ratings", "trusts": "trust edges", "seen": "seen pairs"}
+
+
+@dataclass(frozen=True)
+class LoadReport:
+    """For users, items, ratings, trusts and seen: how many the data held, how many were new, and how many changed."""
+
+    read: dict[str, int]
+    new: dict[str, int]
+    changed: dict[str, int]
+    notes: list[str]
+
+    def __str__(self) -> str:
+        lines = [
+            f"{count:>12,} {KINDS[kind]} ({self.new[kind]:,} new"
+            + (f", {self.changed[kind]:,} changed)" if self.changed[kind] else ")")
+            for kind, count in self.read.items()
+            if count
+        ]
+        return "\n".join(["Loaded:", *lines, *self.notes])
+
+
+def add(database: Database, state: GraphState, data: Dataset) -> LoadReport:
+    """Merge the data into the graph's. Call with the lock held."""
+    states.require_finished(state, REPLACE)
+    data = data.on_scales(*state.scales)
+    data.check_ids_match(user_ids(database))
+    scales = data.scales
+    if state.scales.rating is None and scales.rating:  # ratings given one at a time set no scale, but must fit it
+        low, high = database.read("rating_range")[0]
+        scales = scales._replace(rating=spanning(scales.rating, None if low is None else (low, high)))
+    with states.marked_unfinished(
+        database, state, LOAD, scales=scales, strength=None if len(data.trust) else state.strength
+    ):
+        return _write(database, data)
+
+
+def replace_all(database: Database, state: GraphState, data: Dataset, backup: Path) -> LoadReport:
+    """Put the data in place of the graph's, which is first exported to `backup`. Call with the lock held."""
+    data = data.on_scales(None, None)
+    data.check_ids_match()
+    if REPLACE not in state.unfinished and states.counts(database)["users"]:
+        try:
+            old = read_dataset(database, Scales())
+        except StoreError as error:
+            if error.__cause__:  # the server failed; data that is invalid is often why a user replaces it
+                raise
+        else:
+            with task("Keeping a copy of the old data"):
+                replace(old, scales=state.scales).write(private_folder(backup))
+    with states.marked_unfinished(database, state, REPLACE) as outcome:
+        with task("Deleting the old data"):
+            for step in ("delete_item_edges", "delete_user_edges", "delete_nodes"):
+                database.write_in_transactions(step)
+        report = _write(database, data)
+        outcome.update(unfinished=[], fits=[], strength=None, scales=data.scales, erased=state.forgotten)
+    return report
+
+
+def _write(database: Database, data: Dataset) -> LoadReport:
+    before, community = states.counts(database), data.community
+    users = element_ids(database, "merge_users", data.user_ids.ids, "Writing users")
+    items = element_ids(database, "merge_items", data.item_ids.ids, "Writing items")
+    described = data.items.dropna(subset=["title", "category"], how="all")
+    if len(described):
+        rows = described.astype(object).where(described.notna(), None).to_numpy().tolist()
+        write_rows(database, "describe_items", rows, "Writing titles and categories")
+
+    changed = dict.fromkeys(KINDS, 0)
+    for kind, names, edges, ends, extras in (
+        ("ratings", "load_ratings", community.ratings, items, _rating_times(data)),
+        ("trusts", "load_trust", community.trust, users, None),
+        ("seen", "load_seen", community.seen, items, None),
+    ):
+        if len(edges.columns):
+            records = write_edges(database, names, edges, (users, ends), f"Writing {KINDS[kind]}", extras)
+            if sum(written for written, _ in records) < len(edges.columns):
+                raise StoreError("Another client deleted users or items during the load. Run it again.")
+            changed[kind] = sum(count for _, count in records)
+    if any(before[kind] for kind in ("seen", "imputed", "imputed_trusts", "recommended")):
+        write_rows(database, "given_users drop_superseded", data.user_ids.ids, "Dropping what is superseded", "users")
+
+    after = states.counts(database)
+    read = dict(zip(KINDS, map(len, (users, items, data.ratings, data.trust, community.seen.columns)), strict=True))
+    return LoadReport(read, {kind: max(0, after[kind] - before[kind]) for kind in KINDS}, changed, data.notes)
+
+
+def _rating_times(data: Dataset) -> Array | None:
+    """Microseconds since 1970, or None, for each rating in the order of the community's cells."""
+    if "at" not in data.ratings:
+        return None
+    users, items = data.user_ids.numbers(data.ratings["user"]), data.item_ids.numbers(data.ratings["item"])
+    order = Rows.of(users, items, np.arange(len(users)), data.community.n_users).values.astype(np.int64)
+    times = data.ratings["at"].dt.tz_convert(None).to_numpy("datetime64[us]")[order]
+    return np.where(np.isnat(times), None, times.astype(np.int64).astype(object))
