@@ -1,13 +1,9 @@
-"""Single ratings that bear on a pair: what people near the user gave the item, and what the user gave items like it.
-
-This is plain NumPy, because loading a compiler would take longer than answering.
-"""
+"""Single ratings that bear on a pair: what people near the user gave the item, and what the user gave items like it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +11,13 @@ import numpy as np
 from trustgraph.data.community import Community, Profiles
 from trustgraph.data.rows import Array, Rows
 from trustgraph.models.base import State
+from trustgraph.models.blend.meetings import Layer, blocks, meetings
 
-TRUSTEES, SECOND_HAND, FOLLOWERS, ALIKE, MUCH_ALIKE, SAME_CATEGORY = CHANNELS = range(6)
+TRUSTEES, SECOND_HAND, FOLLOWERS, ALIKE, MUCH_ALIKE, AGREEING, SAME_CATEGORY = CHANNELS = range(7)
 PEOPLE = 3  # the first channels hold people, the rest items
 
 REACH = 8_000  # the most edges or ratings that are followed from one user or item
 OWN_RATINGS = 500  # the most of a user's ratings that are compared with an item
-SCRATCH_CELLS = 1 << 22
-CELLS_PER_BLOCK = 1 << 19
 
 
 class Clues(NamedTuple):
@@ -35,17 +30,28 @@ class Clues(NamedTuple):
     values: Array  # the standardised rating, less the bias of its source
 
 
+class Traces(NamedTuple):
+    """What a user's own rating of an item, if it was fitted, left in the state. It mustn't count as evidence."""
+
+    voices: Array
+    witnessed: Array
+    errors: Array
+    biases: Array  # the item's, without it
+    norms: Array  # likewise
+
+
 def learn_evidence(
     community: Community, influence: Array, ratings: Rows, user_biases: Array, item_biases: Array
 ) -> State:
     """The state of `Evidence`, from standardised ratings and the biases that leave each of them out."""
-    by_item = np.argsort(ratings.columns, kind="stable")
-    raters, followers = community.raters, community.trusters
+    by_item, raters, followers = np.argsort(ratings.columns, kind="stable"), community.raters, community.trusters
+    errors = (ratings.values - user_biases - item_biases).astype(np.float32)
     return {
         **raters._replace(values=(ratings.values - user_biases)[by_item].astype(np.float32)).named("raters"),
         **followers._replace(values=followers.values.astype(np.float32)).named("followers"),
-        "biases_without": item_biases[by_item].astype(np.float32),
-        "witnesses": within_reach(raters, ratings.sizes()[raters.columns]),
+        **ratings._replace(values=errors).named("errors"),
+        "rater_errors": errors[by_item],
+        "witnessed": within_reach(raters, ratings.sizes()[raters.columns]),
         "influence": influence,
     }
 
@@ -64,16 +70,15 @@ def within_reach(rows: Rows, costs: Array) -> Array:
 
 class Evidence:
     def __init__(self, community: Community, state: State) -> None:
-        self._community, self._state = community, state
+        self._community, self._state, self._influence = community, state, state["influence"]
         self._raters, self._followers = Rows.from_named("raters", state), Rows.from_named("followers", state)
-        self._activity, self._degrees = community.ratings.sizes(), community.trust.sizes()
+        self._errors, self._degrees = Rows.from_named("errors", state), community.trust.sizes()
         # The state still lists users who have been forgotten since the fit. The community doesn't.
-        self._voices = state["influence"] * (self._activity > 0)
+        self._voices = self._influence * (community.ratings.sizes() > 0)
 
     def followers(self, users: Array) -> Rows:
         rows = self._followers.take(users)
-        rows = rows.where(self._degrees[rows.columns] > 0)
-        return rows.with_values(rows.values * self._state["influence"][rows.columns])
+        return rows.where((self._degrees[rows.columns] > 0) & self._followed[users][rows.owners()])
 
     def clues(self, asked: Profiles, rows: Array, items: Array) -> Iterator[Clues]:
         """Everything that bears on the pairs. `asked` holds standardised ratings, and no distrust."""
@@ -87,70 +92,86 @@ class Evidence:
         """
         first = trust.where(within_reach(trust, self._degrees[trust.columns]))
         second = self._community.trust.take(first.columns)
-        shares = first.values * self._state["influence"][first.columns] / np.sqrt(np.maximum(second.sizes(), 1))
+        shares = first.values * self._influence[first.columns] / np.sqrt(np.maximum(second.sizes(), 1))
         return first, second.with_values(np.maximum(second.values, 0) * np.repeat(shares, second.sizes()))
 
     def _from_people(self, asked: Profiles, rows: Array, items: Array) -> Iterator[Clues]:
-        def circles(block: Array) -> list[Rows]:
+        def circles(block: Array) -> list[Layer]:
             trust = asked.trust.take(block)
-            return [trust, _joined(*self.second_hops(trust)), self._followers.take(asked.users[block])]
+            first, second = self.second_hops(trust)
+            following = self.followers(asked.users[block])
+            return [Layer.of(trust), Layer.through(first, second, second.values), Layer.of(following)]
 
         sizes = self._raters.starts[items + 1] - self._raters.starts[items]
-        meetings = _meetings(rows, sizes, circles, lambda pairs: self._raters.take(items[pairs]), len(self._voices))
-        for pairs, people, values, (direct, second_hand, following) in meetings:
+        found = meetings(rows, sizes, circles, lambda pairs: self._raters.take(items[pairs]), len(self._voices))
+        for pairs, people, values, (direct, second_hand, following) in found:
             askers = asked.users[rows[pairs]]
             # Members of a suspect circle still count in full for one another.
-            voices = np.minimum(self._voices[people] / self._state["influence"][askers], 1) * (people != askers)
+            voices = np.minimum(self._voices[people] / self._influence[askers], 1) * (people != askers)
             yield Clues(TRUSTEES, pairs, people, voices * direct, values)
             voices = voices * (direct == 0)
             yield Clues(SECOND_HAND, pairs, people, voices * np.minimum(second_hand, 1), values)
             yield Clues(FOLLOWERS, pairs, people, voices * following, values)
 
     def _from_items(self, asked: Profiles, rows: Array, items: Array) -> Iterator[Clues]:
-        """Two items are alike by the cosine of their sets of raters, leaving out the asking user."""
-        own, counts, categories = _thinned(asked.ratings), self._state["items/counts"], self._community.categories
-        cells = self._cells(asked.users[own.owners()], own.columns)
-        fitted = cells >= 0
-        biases = self._state["items/vectors"][own.columns, 0].astype(np.float64)
-        biases[fitted] = self._state["biases_without"][cells[fitted]]
-        residuals, sizes = own.values - biases, own.sizes()[rows]
-        own_voices = self._voices[asked.users[own.owners()]] * fitted
-        norms = np.sqrt(counts[own.columns] - own_voices + 3)
+        """Items are compared through the people, other than the asking user, who have rated both:
 
-        cells = self._cells(asked.users[rows], items)
-        pair_voices = self._voices[asked.users[rows]] * (cells >= 0)
-        pair_norms, witnessing = np.sqrt(counts[items] - pair_voices + 3), cells >= 0
-        witnessing[witnessing] = self._state["witnesses"][cells[witnessing]]
+        cosine = shared / √((raters(i) + 3)·(raters(j) + 3)),    agreement = Σ error(i)·error(j) / (shared + 10)
+        """
+        own = _thinned(asked.ratings)
+        mine, wanted = self._traces(asked.users[own.owners()], own.columns), self._traces(asked.users[rows], items)
+        residuals, sizes = own.values - mine.biases, own.sizes()[rows]
         numbered = own._replace(values=np.arange(len(residuals)))
 
         def rated(pairs: Array) -> Rows:
             return numbered.take(rows[pairs])
 
-        for pairs, others, places, (shared,) in _meetings(items, sizes, self._also_rated, rated, len(counts)):
-            shared = np.maximum(shared - own_voices[places] * witnessing[pairs], 0) * (others != items[pairs])
-            cosines = shared / (norms[places] * pair_norms[pairs])
-            yield Clues(ALIKE, pairs, others, cosines, residuals[places])
-            yield Clues(MUCH_ALIKE, pairs, others, 10 * cosines**2, residuals[places])
+        found = meetings(items, sizes, self._also_rated, rated, self._community.n_items)
+        for pairs, others, places, (shared, products) in found:
+            own_share = mine.voices[places] * wanted.witnessed[pairs]
+            kept = np.flatnonzero((shared > own_share + 1e-9) & (others != items[pairs]))
+            pairs, others, places, own_share = pairs[kept], others[kept], places[kept], own_share[kept]
+            shared = shared[kept] - own_share
+            products = products[kept] - own_share * mine.errors[places] * wanted.errors[pairs]
+            cosines, values = shared / (mine.norms[places] * wanted.norms[pairs]), residuals[places]
+            yield Clues(ALIKE, pairs, others, cosines, values)
+            yield Clues(MUCH_ALIKE, pairs, others, 10 * cosines**2, values)
+            yield Clues(AGREEING, pairs, others, products / (shared + 10), values)
 
+        categories = self._community.categories
         sorted_pairs = np.flatnonzero(categories[items] >= 0)
-        for block in _blocks(np.cumsum(sizes[sorted_pairs]) // CELLS_PER_BLOCK):
-            others = rated(sorted_pairs[block])
-            pairs = sorted_pairs[block][others.owners()]
-            same = (categories[others.columns] == categories[items[pairs]]) & (others.columns != items[pairs])
-            yield Clues(SAME_CATEGORY, pairs, others.columns, 0.25 * same, residuals[others.values])
+        for block in blocks(sizes[sorted_pairs]):
+            cells = rated(sorted_pairs[block])
+            pairs = sorted_pairs[block][cells.owners()]
+            same = (categories[cells.columns] == categories[items[pairs]]) & (cells.columns != items[pairs])
+            yield Clues(SAME_CATEGORY, pairs, cells.columns, 0.25 * same, residuals[cells.values])
 
-    def _also_rated(self, items: Array) -> list[Rows]:
-        """For each item, what else its raters have rated, once for each of them."""
-        marked = self._raters._replace(values=self._state["witnesses"]).take(items)
-        witnesses = marked.where(marked.values)
-        rated = self._community.ratings.take(witnesses.columns)
-        return [_joined(witnesses, rated.with_values(np.repeat(self._voices[witnesses.columns], rated.sizes())))]
+    def _also_rated(self, items: Array) -> list[Layer]:
+        """For each item, what else its witnesses have rated: their voices, and the products of their errors."""
+        witnesses = self._witnesses.take(items)
+        rated, voices = self._errors.take(witnesses.columns), self._voices[witnesses.columns]
+        products = np.repeat(voices * witnesses.values, rated.sizes()) * rated.values
+        return [Layer.through(witnesses, rated, np.repeat(voices, rated.sizes()), products)]
 
-    def _cells(self, users: Array, items: Array) -> Array:
-        """Where each pair lies among the fitted raters, or -1."""
-        wanted = items.astype(np.int64) << 32 | users
+    def _traces(self, users: Array, items: Array) -> Traces:
+        state, wanted = self._state, items.astype(np.int64) << 32 | users
         places = np.searchsorted(self._keys, wanted)
-        return np.where((self._keys[places] == wanted) & (self._activity[users] > 0), places, -1)
+        fitted = (self._keys[places] == wanted) & (self._voices[users] > 0)
+        cells, voices = places[fitted], self._voices[users] * fitted
+        witnessed, errors = np.zeros((2, len(items)))
+        witnessed[fitted], errors[fitted] = state["witnessed"][cells], state["rater_errors"][cells]
+        biases = state["items/vectors"][items, 0].astype(np.float64)
+        biases[fitted] = self._raters.values[cells] - errors[fitted]
+        return Traces(voices, witnessed, errors, biases, np.sqrt(state["items/counts"][items] - voices + 3))
+
+    @cached_property
+    def _witnesses(self) -> Rows:
+        """Each item's least active raters, with their errors. Busy users say little about which items are alike."""
+        return self._raters._replace(values=self._state["rater_errors"]).where(self._state["witnessed"])
+
+    @cached_property
+    def _followed(self) -> Array:
+        return np.bincount(self._community.trust.columns, minlength=len(self._voices)) > 0
 
     @cached_property
     def _keys(self) -> Array:
@@ -158,47 +179,5 @@ class Evidence:
 
 
 def _thinned(ratings: Rows) -> Rows:
-    strides = -(-ratings.sizes() // OWN_RATINGS)
-    owners = ratings.owners()
+    owners, strides = ratings.owners(), -(-ratings.sizes() // OWN_RATINGS)
     return ratings.where((np.arange(len(owners)) - ratings.starts[owners]) % strides[owners] == 0)
-
-
-def _joined(first: Rows, second: Rows) -> Rows:
-    """For each row of `first`, the rows that `second` has for its cells, end to end. Columns may repeat."""
-    return second._replace(starts=second.starts[first.starts])
-
-
-def _blocks(labels: Array) -> list[slice]:
-    """The runs of equal labels."""
-    edges = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist(), len(labels)]
-    return [slice(start, stop) for start, stop in pairwise(edges) if start < stop]
-
-
-def _meetings(
-    keys: Array, sizes: Array, layers_of: Callable[[Array], list[Rows]], cells_of: Callable[[Array], Rows], width: int
-) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """Where each pair's own cells meet the cells of its key, a block at a time.
-
-    A pair has `sizes` cells, from `cells_of`, and its key has a row in each layer from `layers_of`. For each meeting
-    this yields the pair, the column, the value of the pair's cell, and each layer's sum in that column.
-    """
-    order = np.flatnonzero(sizes)
-    order = order[np.argsort(keys[order], kind="stable")]
-    distinct, ranks = np.unique(keys[order], return_inverse=True)
-    height = max(min(SCRATCH_CELLS // width, len(distinct)), 1)
-    slots = np.zeros(height * width, np.int32)  # of the cells that a block's keys have; 0 for none
-    for block in _blocks(ranks // height + np.cumsum(sizes[order]) // CELLS_PER_BLOCK):
-        pairs, local = order[block], ranks[block] - ranks[block.start]
-        layers = layers_of(distinct[ranks[block.start] : ranks[block.stop - 1] + 1])
-        spots = [np.repeat(np.arange(layer.height()) * width, layer.sizes()) + layer.columns for layer in layers]
-        taken = np.concatenate(spots)
-        slots[taken] = np.arange(1, len(taken) + 1, dtype=np.int32)
-        cells = cells_of(pairs)
-        found = slots[np.repeat(local * width, cells.sizes()) + cells.columns]
-        met = np.flatnonzero(found)
-        sums = [
-            np.bincount(slots[spot], layer.values, len(taken) + 1)[found[met]]
-            for spot, layer in zip(spots, layers, strict=True)
-        ]
-        slots[taken] = 0
-        yield pairs[cells.owners()[met]], cells.columns[met], cells.values[met], np.array(sums)

@@ -22,9 +22,9 @@ from trustgraph.models.blend.portraits import (
     second_impressions,
 )
 
-CLUE_SHRINKAGE = np.array([2.0, 2.0, 2.0, 1.0, 1.0, 1.0])  # by channel
+CLUE_SHRINKAGE = np.array([2.0, 2.0, 2.0, 1.0, 1.0, 1.0, 1.0])  # by channel
 PAIRS_PER_BLOCK = 2_048
-DEGREES = 2  # a user's traits are this many degrees, then a position
+TALLIES = 3  # a user's traits are this many log counts, then a position
 
 
 class Company(NamedTuple):
@@ -38,6 +38,14 @@ class Company(NamedTuple):
         return Company(*(part[rows] for part in self))
 
 
+class Totals(NamedTuple):
+    """Sums over each pair's clues, with a column for each channel."""
+
+    masses: Array  # of |weight|
+    weights: Array
+    values: Array  # of weight·value
+
+
 class Case(NamedTuple):
     """All that is known about some pairs, a row for each. Ratings are standardised."""
 
@@ -45,8 +53,7 @@ class Case(NamedTuple):
     item: Portraits
     company: Company
     category_biases: Array
-    masses: Array  # each channel's sum of weights
-    sums: Array  # each channel's weighted sum of values
+    totals: Totals
 
     def tastes(self) -> Array:
         tastes: Array = np.einsum("ij,ij->i", self.user.tastes, self.item.tastes)
@@ -63,8 +70,9 @@ class Case(NamedTuple):
         return np.where(people, (self.item.biases + self.tastes())[:, None], self.user.biases[:, None])
 
     def pulls(self) -> Array:
-        """For each channel,  Σ weight·(value − expected value) / (Σ weight + shrinkage)."""
-        pulls: Array = (self.sums - self.masses * self.expected_values()) / (self.masses + CLUE_SHRINKAGE)
+        """For each channel,  Σ weight·(value − expected value) / (Σ |weight| + shrinkage)."""
+        masses, weights, values = self.totals
+        pulls: Array = (values - weights * self.expected_values()) / (masses + CLUE_SHRINKAGE)
         return pulls
 
     def inputs(self) -> Array:
@@ -75,7 +83,7 @@ class Case(NamedTuple):
         core = np.array(
             [self.estimates(), user.biases, item.biases, self.tastes(), trusted_tastes, self.category_biases]
         )
-        sizes = np.log1p(counts), 1 / (1 + counts), np.log1p(5 * self.masses)
+        sizes = np.log1p(counts), 1 / (1 + counts), np.log1p(5 * self.totals.masses)
         return np.concatenate([core.T, *sizes, user.habits, item.habits, company.trustees, company.followers], axis=1)
 
 
@@ -102,11 +110,16 @@ class Features:
         self, asked: Profiles, rows: Array, items: Array, portraits: Callable[[slice], tuple[Portraits, Portraits]]
     ) -> Iterator[tuple[slice, Case]]:
         company = self.company(asked)
-        masses, sums = totals(self.evidence.clues(asked, rows, items), len(rows))
+        whole = totals(self.evidence.clues(asked, rows, items), len(rows))
         for start in range(0, max(len(rows), 1), PAIRS_PER_BLOCK):
             block = slice(start, start + PAIRS_PER_BLOCK)
             categories = self.state["item_traits"][items[block], 0]
-            yield block, Case(*portraits(block), company.take(rows[block]), categories, masses[block], sums[block])
+            yield (
+                block,
+                Case(
+                    *portraits(block), company.take(rows[block]), categories, Totals(*(sums[block] for sums in whole))
+                ),
+            )
 
     def portraits(self, asked: Profiles) -> Portraits:
         """The fitted portraits, moved by as much as the users' ratings have changed since."""
@@ -121,24 +134,19 @@ class Features:
         return Portraits(now.vectors + stored.vectors - then.vectors, now.counts, habits)
 
     def company(self, asked: Profiles) -> Company:
-        influence, traits = self.state["influence"], self.state["user_traits"]
+        traits = self.state["user_traits"]
 
-        def described(people: Rows) -> tuple[Array, Array, Array]:
-            seen, weights = people.columns, people.values[:, None].astype(np.float32)
-            vectors, fame = self.users.vectors[seen], np.log1p(self.users.counts[seen, None])
-            columns = vectors[:, :1], fame, self.users.habits[seen, :RETOLD_HABITS], traits[seen], vectors[:, 1:]
-            total = people.sums()[:, None]
-            means = row_sums(people, np.concatenate(columns, axis=1) * weights) / (total + 1)
-            habits, positions, tastes = np.split(
-                means, np.cumsum([2 + RETOLD_HABITS + DEGREES, traits.shape[1] - DEGREES]), 1
-            )
-            return np.concatenate([np.log1p(total), habits], axis=1), positions, tastes
+        def means(people: Rows, *tables: Array) -> list[Array]:
+            """The log of how many people there are, then each table's shrunken mean over them."""
+            weights = people.values * self.state["influence"][people.columns]
+            total = people.sums(weights)[:, None]
+            sums = (row_sums(people, table[people.columns] * weights[:, None]) for table in tables)
+            return [np.log1p(total), *(each / (total + 1) for each in sums)]
 
-        habits, positions, tastes = described(
-            asked.trust.with_values(asked.trust.values * influence[asked.trust.columns])
-        )
-        followers = described(self.evidence.followers(asked.users))[0]
-        return Company(np.concatenate([habits, positions], axis=1), tastes, followers)
+        habits = self.users.vectors[:, :1], self.users.habits[:, :RETOLD_HABITS]
+        *trustees, tastes = means(asked.trust, *habits, traits, self.users.tastes)
+        followers = means(self.evidence.followers(asked.users), *habits, traits[:, :TALLIES])
+        return Company(np.hstack(trustees), tastes, np.hstack(followers))
 
     def _folded(self, ratings: Rows) -> Portraits:
         """Portraits from ratings alone, with the items held as they were fitted."""
@@ -151,10 +159,10 @@ class Features:
         return Portraits(vectors, ratings.sizes().astype(np.float64), sums / (ratings.sizes() + SHRINKAGE)[:, None])
 
 
-def totals(clues: Iterable[Clues], count: int) -> tuple[Array, Array]:
-    """The masses and sums of `count` pairs."""
-    masses, sums = np.zeros((2, len(CHANNELS), count))
+def totals(clues: Iterable[Clues], count: int) -> Totals:
+    masses, weights_of, sums = np.zeros((3, len(CHANNELS), count))
     for channel, pairs, _, weights, values in clues:
-        np.add.at(masses[channel], pairs, weights)
+        np.add.at(masses[channel], pairs, np.abs(weights))
+        np.add.at(weights_of[channel], pairs, weights)
         np.add.at(sums[channel], pairs, weights * values)
-    return masses.T, sums.T
+    return Totals(masses.T, weights_of.T, sums.T)

@@ -119,7 +119,7 @@ def _pooled(side: Side, impressions: Array) -> Pooled:
 
 
 def _user_traits(community: Community, influence: Array, rng: np.random.Generator) -> Array:
-    """Log degrees, then a position: the direction of the user's row in a truncated SVD of who touches what and whom."""
+    """Log counts, then a position: the direction of the user's row in a truncated SVD of who touches what and whom."""
     voices = diags_array(influence)
     trust = voices @ community.trusted.matrix(community.n_users) @ voices
     touched = community.ratings.merged(community.seen)
@@ -134,7 +134,7 @@ def _user_traits(community: Community, influence: Array, rng: np.random.Generato
     strongest = basis @ np.linalg.eigh(image.T @ image).eigenvectors[:, ::-1][:, :POSITIONS]
     strongest *= (links.sum(axis=1) > 0)[:, None]
     positions = strongest / np.maximum(np.linalg.norm(strongest, axis=1, keepdims=True), 1e-9)
-    return np.column_stack([np.log1p(trust.sum(axis=1)), np.log1p(trust.sum(axis=0)), positions])
+    return np.column_stack([np.log1p(np.array([touched.sizes(), trust.sum(axis=1), trust.sum(axis=0)]).T), positions])
 
 
 def _category_biases(categories: Array, items: Side) -> Array:

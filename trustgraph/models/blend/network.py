@@ -20,7 +20,7 @@ MOST_EXAMPLES = 4_000_000
 RATE = 0.004
 DECAY = 4.0  # at 25,000 ratings; less data gets more
 SPREAD_WEIGHT = 0.2
-FIRST_GATES = np.array([0.5, 0.3, 0.2, 0.2, 0.1, 0.1])  # by channel
+FIRST_GATES = np.array([0.5, 0.3, 0.2, 0.2, 0.1, 0.2, 0.1])  # by channel
 GATE_STRENGTH = 5.0
 AMP = 1.0
 

@@ -7,7 +7,7 @@ import numpy as np
 from trustgraph.data.community import Profiles
 from trustgraph.data.rows import Array, Rows
 from trustgraph.models.base import Part
-from trustgraph.models.blend.evidence import ALIKE, MUCH_ALIKE, SAME_CATEGORY, SECOND_HAND, TRUSTEES
+from trustgraph.models.blend.evidence import AGREEING, ALIKE, MUCH_ALIKE, SAME_CATEGORY, SECOND_HAND, TRUSTEES
 from trustgraph.models.blend.features import CLUE_SHRINKAGE, Case, Features
 from trustgraph.models.blend.network import Network
 
@@ -18,11 +18,11 @@ def reasons(features: Features, network: Network, asked: Profiles, item: int) ->
     _, case = next(features.cases(own, rows, items))
     verdicts = network.verdicts(case.inputs())
     shares: list[dict[int, float]] = [defaultdict(float) for _ in CLUE_SHRINKAGE]
-    rates, expected = (verdicts.gates / (case.masses + CLUE_SHRINKAGE))[0], case.expected_values()[0]
+    rates, expected = (verdicts.gates / (case.totals.masses + CLUE_SHRINKAGE))[0], case.expected_values()[0]
     for channel, _, sources, weights, values in features.evidence.clues(own, rows, items):
         amounts = rates[channel] * weights * (values - expected[channel])
-        for source, amount in zip(sources[weights > 0].tolist(), amounts[weights > 0].tolist(), strict=True):
-            shares[ALIKE if channel == MUCH_ALIKE else channel][source] += amount
+        for source, amount in zip(sources[weights != 0].tolist(), amounts[weights != 0].tolist(), strict=True):
+            shares[ALIKE if channel in (MUCH_ALIKE, AGREEING) else channel][source] += amount
 
     def owed_to(changed: Case) -> float:
         """How much of the network's own term would go, were the case changed so."""
