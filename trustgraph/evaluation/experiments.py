@@ -28,7 +28,8 @@ def walks(data: Dataset, **options: Any) -> Evaluation:
 
 def clusters(data: Dataset, **options: Any) -> Evaluation:
     """DuBois et al. (2009): two recommenders with and without clusters, on the core of the trust network."""
-    models, controls = [], {}
+    models: list[Candidate] = []
+    controls: dict[str, str] = {}
     for model, control in ("trust-clusters", "trust-cf"), ("pearson-clusters", "pearson"):
         variants = [Candidate(model, {"radius": radius}) for radius in (1, 2, 3)]
         models += [*variants, Candidate(control, {})]
@@ -44,8 +45,13 @@ def clusters(data: Dataset, **options: Any) -> Evaluation:
 
 
 def leave_one_out(data: Dataset, **options: Any) -> Evaluation:
-    """Massa and Avesani (2007): user CF, MoleTrust at three horizons, and the plain mean of the other raters."""
-    result = evaluate(data, ["user-cf", "moletrust"], sweep={"horizon": [1, 2, 3]}, split="leave-one-out", **options)
+    """Massa and Avesani (2007): user CF, MoleTrust at three horizons, and the plain mean of the other raters.
+
+    MoleTrust also runs uncentred, which gives the figures of the replication by Guo et al. (2012).
+    """
+    models = [Candidate("user-cf", {}), Candidate("moletrust", {}), Candidate("moletrust", {"centred": False})]
+    result = evaluate(data, models, sweep={"horizon": [1, 2, 3]}, split="leave-one-out", **options)
+    result.comparisons = result.comparisons[result.comparisons["label"] == "user-cf"]
     raters = data.community.raters
     others = raters.sizes()[raters.owners()] - 1
     if others.any():

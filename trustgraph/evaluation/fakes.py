@@ -67,7 +67,7 @@ def plan_campaign(data: Dataset, seed: int) -> Campaign:
     fakes = np.arange(real, real + max(FEWEST_FAKES, int(FAKE_SHARE * real)))
     unused = (name for number in count() if (name := f"account-{number}") not in data.user_ids)
     names = pd.array([*data.user_ids.ids, *(next(unused) for _ in fakes)], dtype="str")
-    cover = min(COVER_ITEMS, np.count_nonzero(popularity))
+    cover = min(COVER_ITEMS, int(np.count_nonzero(popularity)))
     chances = popularity / popularity.sum() if cover else None
     rated = np.array([[*pushed, *rng.choice(len(raters), cover, replace=False, p=chances)] for _ in fakes])
     ratings = {
@@ -78,7 +78,7 @@ def plan_campaign(data: Dataset, seed: int) -> Campaign:
 
     def trust(trusters: Array, trustees: Array) -> pd.DataFrame:
         edges = pd.DataFrame({"truster": names.take(trusters), "trustee": names.take(trustees), "value": 1.0})
-        return edges[trusters != trustees].drop_duplicates(ignore_index=True)
+        return edges[edges["truster"] != edges["trustee"]].drop_duplicates(ignore_index=True)
 
     # Drawing the ends of real edges favours well-trusted users.
     admired = community.trusted.columns if len(community.trusted.columns) else np.arange(real)

@@ -77,7 +77,7 @@ def sweeps(result: Evaluation) -> dict[tuple[str, str], pd.DataFrame]:
         for name, value in settings.items():
             if type(value) in (int, float):
                 runs[model, name, repr(settings | {name: None})].append((value, row))
-    found = {}
+    found: dict[tuple[str, str], pd.DataFrame] = {}
     for (model, name, _), run in sorted(runs.items(), key=lambda entry: len(entry[1])):
         if len(run) > 1:
             values, rows = zip(*sorted(run), strict=True)

@@ -46,7 +46,7 @@ def sections(result: Evaluation, in_full: bool) -> Iterator[Section]:
         ),
         (
             "Comparisons",
-            "The model less its rival, with a 95% interval and a paired t-test. Lower errors and higher nDCG are better.",
+            "The model less its rival, with a 95% interval and a paired t-test. Below 0 is better, except for nDCG.",
             result.comparisons if in_full else _main_comparisons(result),
             "against measure on difference low high p differing",
         ),

@@ -26,7 +26,7 @@ def draws(pairs: pd.DataFrame, salt: object) -> Array:
     """A number in [0, 1) for each pair: the first bytes of the SHA-256 of "salt:user:item"."""
     names = zip(pairs["user"].tolist(), pairs["item"].tolist(), strict=True)
     heads = b"".join(sha256(f"{salt}:{user}:{item}".encode()).digest()[:8] for user, item in names)
-    return (np.frombuffer(heads, ">u8") >> np.uint64(11)) * 2.0**-53
+    return np.asarray((np.frombuffer(heads, ">u8") >> np.uint64(11)) * 2.0**-53)
 
 
 def holdout(data: Dataset, test_share: float = 0.25, seed: int = 0) -> Fold:
