@@ -71,7 +71,7 @@ def measure(data: tg.Dataset, strength: float, sources: Array) -> dict[str, floa
         "scipy, one source (ms)": 1000 * scipy_source,
         "ours, one source (ms)": 1000 * float(np.mean(times)),
         "  speed-up (target: 10)": scipy_source / float(np.mean(times)),
-        "ours through infer_trust, with its sorted frame (ms)": 1000 * with_frame,
+        "ours, as infer_trust's sorted frame (ms)": 1000 * with_frame,
         "  speed-up through infer_trust": scipy_source / with_frame,
         "scipy, drawing the graphs and a first source (ms)": 1000 * (scipy_drawing + scipy_source),
         "ours, drawing the graphs and a first source (ms)": 1000 * first,
@@ -86,7 +86,7 @@ def main() -> None:
     tg.cluster(data), tg.infer_trust(data, data.user_ids.ids[0])  # compiles the kernels
     default = default_strength(community)
     table = pd.DataFrame({f"strength {each}": measure(data, each, sources) for each in (default, 0.5)})
-    print(f"{SAMPLES:,} samples; means over {SOURCES} random users who trust someone\n{table.round(1)}\n")
+    print(f"{SAMPLES:,} samples; means over {SOURCES} random users who trust someone\n{table.round(1).to_string()}\n")
 
     allowed = 100 * table.iloc[0, 0] / 1000
     for samples in (clusters.SAMPLES, SAMPLES):

@@ -10,7 +10,7 @@ import pandas as pd
 from trustgraph import limits
 from trustgraph.data.community import Community
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.rows import Array, Rows
+from trustgraph.data.rows import Array
 from trustgraph.models.model import listed_ids
 from trustgraph.trust import clusters
 from trustgraph.trust.inference import SAMPLES, Inference, check_sampling, default_strength
@@ -59,16 +59,20 @@ def infer_trust_in_blocks(
         else:  # all unknown ids share one number, but each is only itself
             grid[:, trustee_numbers == data.user_ids.stranger] = 0
             grid[np.asarray(block)[:, None] == np.asarray(trustees)] = 1
-        rows, columns = np.nonzero(grid if targets is None else np.ones_like(grid))
-        found = Rows.of(rows, columns, grid[rows, columns], len(block)).best(n or len(trustees))
+        misses = np.rint((1 - grid) * samples).astype(np.min_scalar_type(samples))  # small integers sort fastest
+        order = np.argsort(misses, axis=1, kind="stable")[:, :n]
+        ranked = np.take_along_axis(grid, order, axis=1)
+        shown = (ranked > 0) | (targets is not None)
+        found = ranked[shown]
         frame = pd.DataFrame(
             {
-                "truster": block.take(found.owners()),
-                "trustee": trustees.take(found.columns),
-                "probability": found.values,
-                "standard_error": np.sqrt(found.values * (1 - found.values) / samples),
-                "trust": np.minimum(1, found.values / inference.strength),
-            }
+                "truster": block.repeat(shown.sum(axis=1)),
+                "trustee": trustees.take(order[shown]),
+                "probability": found,
+                "standard_error": np.sqrt(found * (1 - found) / samples),
+                "trust": np.minimum(1, found / inference.strength),
+            },
+            copy=False,
         )
         frame.attrs["strength"] = inference.strength
         yield frame
@@ -83,7 +87,7 @@ def cluster(
     """
     strength = default_strength(data.community) if strength is None else strength
     labels = clusters.clusterings(data.community, strength, radius, seed, samples=samples)[0]
-    frame = pd.DataFrame({"user": _names(data, None), "cluster": labels[:-1].astype(np.int64)})
+    frame = pd.DataFrame({"user": data.user_ids.array, "cluster": labels[:-1].astype(np.int64)})
     frame.attrs["strength"] = strength
     return frame
 
@@ -99,7 +103,9 @@ def _inference(community: Community, strength: float | None, samples: int, seed:
 
 
 def _names(data: Dataset, users: object) -> pd.api.extensions.ExtensionArray:
-    return pd.array(data.user_ids.ids if users is None else list(dict.fromkeys(listed_ids(users, "user"))), dtype="str")
+    if users is None:
+        return data.user_ids.array
+    return pd.array(list(dict.fromkeys(listed_ids(users, "user"))), dtype="str")
 
 
 def _numbers(data: Dataset, users: object, names: pd.api.extensions.ExtensionArray) -> Array:

@@ -46,6 +46,11 @@ class Vocabulary:
         return list(map(self.ids.__getitem__, np.asarray(numbers).tolist()))
 
     @cached_property
+    def array(self) -> pd.api.extensions.ExtensionArray:
+        """The ids as a column for a frame."""
+        return pd.array(self.ids, dtype="str")
+
+    @cached_property
     def _numbers(self) -> dict[str, int]:
         return dict(zip(self.ids, range(len(self.ids)), strict=True))
 

@@ -64,6 +64,7 @@ def by_view(views: pd.DataFrame) -> Figure:
         axes.set_ylim(models - 0.5, -0.5)
         axes.margins(x=0.15)
         axes.locator_params(axis="x", nbins=3)
+        axes.ticklabel_format(axis="x", useOffset=False)
         _dress(axes, f"{view}\n{rows['pairs'].iloc[0]:,} pairs")
     for axes in panels[len(filled) :]:
         axes.set_visible(False)
@@ -91,6 +92,7 @@ def against(setting: str, rows: pd.DataFrame) -> Figure:
     for axes, (measure, title) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         axes.plot(rows["value"], rows[measure], "o-", color=INK)
         axes.set(xlabel=setting, ylabel="RMSE", xticks=rows["value"])
+        axes.ticklabel_format(useOffset=False)
         _dress(axes, title)
     return figure
 

@@ -36,13 +36,19 @@ def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
 def _page(result: Evaluation) -> str:
     data, tables = result.data, list(sections(result, in_full=True))
     settings = pd.DataFrame({"model": result["label"], "settings": [json.dumps(each) for each in result["settings"]]})
-    record = pd.DataFrame([(name, str(value)) for name, value in result.record.items()], columns=["name", "value"])
+    facts = [(name, str(value)) for name, value in result.record.items() if value is not None]
     parts = [
         *(f'<p class="note">{escape(note)}</p>' for note in result.notes),
         *map(_table, tables),
         *map(_figure, plots(result)),
         _table(Section("Settings", "Every setting of each model.", settings)),
-        _table(Section("Record", "The same data, settings and seed give the same figures.", record)),
+        _table(
+            Section(
+                "Record",
+                "The same data, settings and seed give the same figures.",
+                pd.DataFrame(facts, columns=["name", "value"]),
+            )
+        ),
     ]
     summary = (
         f"{len(data.user_ids):,} users, {len(data.item_ids):,} items, {len(data.ratings):,} ratings and "
