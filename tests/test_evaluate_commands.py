@@ -8,10 +8,26 @@ from click.testing import CliRunner
 
 import trustgraph as tg
 from tests.communities import dataset, random_dataset
+from tests.graphs import contents, run, run_json
 from trustgraph.cli.evaluate import evaluate
 from trustgraph.cli.experiment import experiment
+from trustgraph.data.demo import demo_community
 from trustgraph.data.public import read_public
 from trustgraph.evaluation import experiments
+
+
+def test_evaluate_reads_only_what_users_said_and_writes_nothing(club, tmp_path):
+    options = "--model", "crbm-prtw", "--set", "min_walks=50", "--sweep", "alpha=0.2,0.9", "--no-lists", "--seed", 4
+    direct = tg.evaluate(
+        demo_community(), "crbm-prtw", settings={"min_walks": 50}, sweep={"alpha": [0.2, 0.9]}, lists=False, seed=4
+    )
+    run("fit", "--model", "crbm-prtw", "--set", "fill_trust=true")
+    before = contents(club)
+    assert run_json("evaluate", *options) == direct.as_objects()
+    printed = run("evaluate", "--model", "baseline", "--folds", 2, "--trust-effect", "--report", tmp_path / "a.html")
+    assert "Does trust help?" in printed.stdout
+    assert "k-fold" in (tmp_path / "a.html").read_text("utf-8")
+    assert contents(club) == before
 
 
 def test_the_core_is_the_largest_part_without_its_leaves():
@@ -29,16 +45,16 @@ def test_the_walks_experiment_sets_everything_against_the_papers_model():
 
 
 def test_the_cluster_experiment_in_each_format(public_data):
-    def run(*options):
+    def printed(*options):
         result = CliRunner().invoke(experiment, ["clusters", "filmtrust", "--from", str(public_data), *options])
         assert result.exit_code == 0, result.output
         assert "The core has 368 users" in result.stderr
         return result.stdout
 
-    objects, rows = json.loads(run("--format", "json")), pd.read_csv(io.StringIO(run("--format", "csv")))
+    objects, rows = json.loads(printed("--format", "json")), pd.read_csv(io.StringIO(printed("--format", "csv")))
     assert rows.rmse.tolist() == pytest.approx([each["rmse"] for each in objects])
     assert {test["against"] for test in objects[0]["comparisons"]} == {"trust-cf"}
-    assert {f"{rows.covered_mae[0]:.4f}", rows.data_digest[0]} < set(run().split())
+    assert {f"{rows.covered_mae[0]:.4f}", rows.data_digest[0]} < set(printed().split())
 
 
 def test_leave_one_out_on_epinions_agrees_with_the_published_figures(public_data):
