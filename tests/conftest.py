@@ -4,6 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import trustgraph as tg
+from tests.graphs import wipe
+from trustgraph.data.demo import demo_community
+from trustgraph.store.jars import VERSION
+from trustgraph.store.server import LocalServer
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -14,3 +20,58 @@ def public_data():
     if not os.environ.get("TRUSTGRAPH_DATA"):
         pytest.skip("set TRUSTGRAPH_DATA to the folder of the public data sets")
     return Path(os.environ["TRUSTGRAPH_DATA"])
+
+
+@pytest.fixture(scope="session")
+def local_server(tmp_path_factory):
+    """The built-in server, in a home whose name needs quoting."""
+    server = LocalServer(tmp_path_factory.mktemp("home of Zoë"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def neo4j_login(request):
+    """The URI and login of a real Neo4j: in a container where a Docker engine answers, and otherwise built in."""
+    if docker_answers():
+        from testcontainers.community.neo4j import Neo4jContainer
+
+        with Neo4jContainer(f"neo4j:{VERSION}-community") as container:
+            yield container.get_connection_url(), (container.username, container.password)
+    else:
+        server = request.getfixturevalue("local_server")
+        yield server.start().uri, server.auth()
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_graph(monkeypatch, tmp_path):
+    for name in ("NEO4J_URI", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("TRUSTGRAPH_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def graph(neo4j_login, monkeypatch):
+    """An empty graph, which `tg.connect()` and the command line reach too."""
+    uri, (username, password) = neo4j_login
+    for name, value in (("NEO4J_URI", uri), ("NEO4J_USERNAME", username), ("NEO4J_PASSWORD", password)):
+        monkeypatch.setenv(name, value)
+    with tg.connect() as graph:
+        wipe(graph)
+        yield graph
+
+
+@pytest.fixture
+def club(graph):
+    """The demo community, loaded but not fitted."""
+    graph.load(demo_community())
+    return graph
+
+
+def docker_answers():
+    import docker
+
+    try:
+        return docker.from_env(timeout=5).ping()
+    except (docker.errors.DockerException, OSError):
+        return False

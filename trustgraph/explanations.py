@@ -87,8 +87,8 @@ class Explanation:
             share = "" if reason.kind in STARTING_POINTS else f"{reason.share:.0%}"
             lines.append(f"  {reason.amount:+6.2f} {share:>4}  {reason.text}")
         if rest := self.reasons[SHOWN:]:
-            amount, share = sum(reason.amount for reason in rest), sum(reason.share for reason in rest)
-            lines.append(f"  {amount:+6.2f} {share:4.0%}  smaller reasons: {len(rest)}")
+            amount, shares = sum(reason.amount for reason in rest), sum(reason.share for reason in rest)
+            lines.append(f"  {amount:+6.2f} {shares:4.0%}  smaller reasons: {len(rest)}")
         if not self.used_trust:
             lines.append("Trust played no part.")
         if self.cypher:

@@ -48,7 +48,9 @@ WITH u, i, CASE
   WHEN r.at IS :: DATE THEN datetime({date: r.at, timezone: 'UTC'})
   WHEN r.at IS :: INTEGER THEN datetime({epochMillis: r.at})
 END AS at
-RETURN u.id, collect(i.id), collect(coalesce(at.epochSeconds * 1000000 + at.microsecond, false));
+// Before 1970, epochSeconds rounds a fraction of a second up.
+WITH u, i, datetime.truncate('second', at).epochSeconds * 1000000 + at.microsecond AS microseconds
+RETURN u.id, collect(i.id), collect(coalesce(microseconds, false));
 
 // name: item_details
 MATCH (i:Item) WHERE i.title IS NOT NULL OR i.category IS NOT NULL OR NOT EXISTS { (i)<-[:RATED|SEEN]-() }

@@ -35,7 +35,7 @@ def file_options(*tables: str) -> Callable[[Command], Command]:
     return lambda command: _decorated(command, options)
 
 
-def _decorated(command: Command, options: list[Callable[[Command], Command]]) -> Command:
+def _decorated(command: Command, options: list[Any]) -> Command:
     for option in reversed(options):
         command = option(command)
     return command

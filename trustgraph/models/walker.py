@@ -64,7 +64,7 @@ class Walker(Algorithm[W]):
                 if stop["path"][stop["depth"]] != asked.users[0]
                 else ()
             )
-            used = int(stop["item"])
+            used = int(stop["used"])
             kind = "trusted" if path else "similar_item"
             parts.append(
                 Part(kind, float(amount), path, None if path and used == item else used, float(stop["rating"]))

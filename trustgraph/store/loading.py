@@ -100,7 +100,8 @@ def _write(database: Database, data: Dataset) -> LoadReport:
         write_rows(database, "given_users drop_superseded", data.user_ids.ids, "Dropping what is superseded", "users")
 
     after = states.counts(database)
-    read = dict(zip(KINDS, map(len, (users, items, data.ratings, data.trust, community.seen.columns)), strict=True))
+    sizes = len(users), len(items), len(data.ratings), len(data.trust), len(community.seen.columns)
+    read = dict(zip(KINDS, sizes, strict=True))
     return LoadReport(read, {kind: max(0, after[kind] - before[kind]) for kind in KINDS}, changed, data.notes)
 
 
@@ -111,4 +112,6 @@ def _rating_times(data: Dataset) -> Array | None:
     users, items = data.user_ids.numbers(data.ratings["user"]), data.item_ids.numbers(data.ratings["item"])
     order = Rows.of(users, items, np.arange(len(users)), data.community.n_users).values.astype(np.int64)
     times = data.ratings["at"].dt.tz_convert(None).to_numpy("datetime64[us]")[order]
-    return np.where(np.isnat(times), None, times.astype(np.int64).astype(object))
+    microseconds: Array = times.astype(np.int64).astype(object)
+    microseconds[np.isnat(times)] = None
+    return microseconds

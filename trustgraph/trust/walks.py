@@ -52,7 +52,7 @@ VISIT = np.dtype(
     [("rating", "f8"), ("best", "f8"), ("total", "f8"), ("log_total", "f8"), ("mean", "f8"), ("square", "f8")]
     + [(name, "i4") for name in ("item", "link", "first", "last", "best_link", "padding")]
 )
-STOP = np.dtype([("path", "i4", MOVES + 1), ("depth", "i4"), ("item", "i4"), ("rating", "f8"), ("sums", "f8", 2)])
+STOP = np.dtype([("path", "i4", MOVES + 1), ("depth", "i4"), ("used", "i4"), ("rating", "f8"), ("sums", "f8", 2)])
 
 
 def terrain_of(weights: Rows, raters: Rows, deviations: Deviations, keys: Array, known: Array) -> Terrain:
@@ -113,8 +113,8 @@ def _walk_pairs(terrain: Terrain, rules: Rules, users: Array, items: Array, stop
         item = items[pair]
         if pair == 0 or item != items[pair - 1]:
             target = _target(terrain, item, visits, links, pool, sums)
-        if raters.starts[item] == raters.starts[item + 1] and len(target.similar) == 0:
-            continue
+        if raters.starts[item] == raters.starts[item + 1] and not len(target.similar) and not len(stops):
+            continue  # every walk would fail. A trace goes on: its raters may be yet to be fetched
         key = scramble(terrain.keys[users[pair]] ^ scramble(np.uint64(rules.seed)))
         tally, released, variance = np.zeros(5), 0, np.nan
         while released < rules.max_walks:
@@ -257,7 +257,7 @@ def _record(
     visit = target.users[user]
     for step in range(depth + 1):
         stop.path[step] = path[step]
-    stop.depth, stop.item, stop.rating, stop.sums[0], stop.sums[1] = depth, item, visit.rating, sums[0], sums[1]
+    stop.depth, stop.used, stop.rating, stop.sums[0], stop.sums[1] = depth, item, visit.rating, sums[0], sums[1]
     if np.isnan(visit.rating):
-        stop.item = target.similar[target.links[visit.best_link, 1]]
+        stop.used = target.similar[target.links[visit.best_link, 1]]
         stop.rating = ratings[target.links[visit.best_link, 2]]

@@ -1,0 +1,58 @@
+"""Every command as a whole process, with peak memory: python -m benchmarks.commands [SET]..."""
+
+import re
+import sys
+from pathlib import Path
+from statistics import median
+
+import trustgraph as tg
+from benchmarks.inputs import named
+from benchmarks.timing import TRUSTGRAPH, process, scratch_server, show
+from trustgraph.data.demo import demo_community
+
+REPEATS = 9
+
+
+def side_by_side(label: str, ours: list[str], python_code: str) -> None:
+    runs = [(process(TRUSTGRAPH, *ours)[0], process(sys.executable, "-c", python_code)[0]) for _ in range(REPEATS)]
+    our_seconds, other = map(median, zip(*runs, strict=True))
+    show(f"{label}: s, `{python_code}` s, ratio", our_seconds, other, our_seconds / other)
+
+
+def measure(name: str) -> None:
+    with scratch_server() as server:
+        data, folder = named(name), server.folder.parent
+        data.ratings.to_csv(folder / "ratings.csv", index=False)
+        data.trust.to_csv(folder / "trust.csv", index=False)
+        data.ratings[::10].to_csv(folder / "pairs.csv", index=False)
+        user, item = data.trust["truster"].iloc[0], data.ratings["item"].iloc[0]
+        del data
+        for command in (
+            ["load", "--ratings", folder / "ratings.csv", "--trust", folder / "trust.csv"],
+            ["fit"],
+            ["recommend", "--all", "--format", "csv"],
+            ["status"],
+            ["predict", user, item, "--explain"],
+            ["predict", "--pairs", folder / "pairs.csv", "--format", "csv"],
+            ["recommend", user],
+            ["infer", user],
+            ["cluster"],
+            ["rate", user, item, 3],
+            ["export", folder / "export"],
+        ):
+            show(
+                name, " ".join(str(word).replace(f"{folder}/", "") for word in command), *process(TRUSTGRAPH, *command)
+            )
+        side_by_side(f"{name}, predict", ["predict", user, item], "import pandas, neo4j")
+        peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.start().pid}/status").read_text())[0]
+        show(name, "the server's peak MB", int(peak) // 1024)
+
+
+if __name__ == "__main__":
+    for model in ("blend", "crbm-prtw"):  # compiles the kernels
+        tg.fit(demo_community(), model).recommend("ann")
+    tg.cluster(demo_community()), tg.infer_trust(demo_community(), "ann")
+    side_by_side("--help", ["--help"], "pass")
+    show("data", "command", "s", "peak MB")
+    for name in sys.argv[1:] or ("filmtrust", "epinions", "epinions-x10"):
+        measure(name)

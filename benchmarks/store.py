@@ -1,0 +1,75 @@
+"""Loading and reading Epinions against the usual ways, and live answers against a bare round trip."""
+
+from importlib.resources import files
+
+import numpy as np
+
+import trustgraph as tg
+from benchmarks.inputs import named
+from benchmarks.timing import scratch_server, show, timed
+
+ASKED = 2_000
+LOAD_CSV = """
+LOAD CSV FROM 'file:///{file}' AS row
+CALL (row) {{
+  MERGE (a:User {{id: row[0]}})
+  MERGE (b:{label} {{id: row[1]}})
+  MERGE (a)-[r:{kind}]->(b)
+  SET r.{value} = toFloat(row[2])
+}} IN TRANSACTIONS OF 20000 ROWS"""
+ROW_PER_EDGE = (
+    "MATCH (u:User)-[r:RATED]->(i:Item) RETURN u.id, i.id, r.rating",
+    "MATCH (u:User)-[t:TRUSTS]->(v:User) RETURN u.id, v.id, t.value",
+)
+
+
+def load_csv_seconds(data: tg.Dataset) -> float:
+    with scratch_server() as server, tg.connect() as graph, graph.driver.session() as session:
+        steps = [f"CREATE CONSTRAINT FOR (n:{label}) REQUIRE n.id IS UNIQUE" for label in ("User", "Item")]
+        for frame, label, kind in ((data.ratings, "Item", "RATED"), (data.trust, "User", "TRUSTS")):
+            frame.to_csv(server.folder / "import" / kind, header=False, index=False)
+            steps.append(LOAD_CSV.format(file=kind, label=label, kind=kind, value=frame.columns[2]))
+        return timed(lambda: [session.run(step).consume() for step in steps])[1]
+
+
+def latencies(graph: tg.Graph, data: tg.Dataset) -> None:
+    """Calls take turns, so that each kind meets the same conditions. The first half warms the server up."""
+    rng, community = np.random.default_rng(0), data.community
+    (busiest,) = data.user_ids.names([np.argmax(community.ratings.sizes() + community.trust.sizes())])
+    users, items = rng.choice(data.user_ids.ids, 2 * ASKED), rng.choice(data.ratings["item"].to_numpy(), 2 * ASKED)
+    calls = {
+        "RETURN 1": lambda user, item: graph.driver.execute_query("RETURN 1"),
+        "predict": graph.predict,
+        "recommend": lambda user, item: graph.recommend(user),
+    }
+    for who, pairs in (
+        ("any user", zip(users, items, strict=True)),
+        ("busiest", ((busiest, item) for item in items[:200])),
+    ):
+        times = np.array([[timed(call, *pair)[1] for call in calls.values()] for pair in pairs]) * 1000
+        medians, tails = np.percentile(times[len(times) // 2 :], [50, 99], axis=0)
+        for name, median, tail in zip(calls, medians, tails, strict=True):
+            show(f"{name}, {who}: median ms, 99th percentile ms, round trips", median, tail, median / medians[0])
+
+
+def explore(graph: tg.Graph) -> None:
+    with graph.driver.session(notifications_min_severity="OFF") as session:
+        for file in sorted(files("trustgraph.cypher").joinpath("explore").iterdir(), key=str):
+            if file.name.endswith(".cypher"):
+                runs = [timed(lambda text: list(session.run(text)), file.read_text()) for _ in range(2)]
+                show(f"{file.name}: rows, first s, second s", len(runs[0][0]), runs[0][1], runs[1][1])
+
+
+if __name__ == "__main__":
+    data = named("epinions")
+    usual = load_csv_seconds(data)
+    with scratch_server(), tg.connect() as graph:
+        ours = timed(graph.load, data)[1]
+        show("first load: ours s, LOAD CSV s, speed-up", ours, usual, usual / ours)
+        ours = min(timed(graph.dataset)[1] for _ in range(3))
+        usual = min(timed(lambda: [graph.driver.execute_query(query) for query in ROW_PER_EDGE])[1] for _ in range(2))
+        show("whole read: ours s, a row an edge s, speed-up", ours, usual, usual / ours)
+        show("Graph.fit, s", timed(graph.fit)[1])
+        show("Graph.write_recommendations, s", timed(graph.write_recommendations)[1])
+        latencies(graph, data)
+        explore(graph)

@@ -1,0 +1,80 @@
+"""Epinions' test pairs at 1,000 walks each, against a compiled loop that samples each pair's walks one by one."""
+
+import numpy as np
+
+import trustgraph as tg
+from benchmarks.inputs import named
+from benchmarks.timing import show, timed
+from trustgraph.compiled import kernel, uniform
+from trustgraph.data.rows import Array, Rows
+from trustgraph.evaluation.splits import holdout
+from trustgraph.trust.similarity import deviations_of, logistic, similar_items
+from trustgraph.trust.walks import ALMOST_CERTAIN, MOVES, Terrain, terrain_of
+
+WALKS = 1_000
+
+
+@kernel
+def separate_walks(terrain: Terrain, ratings: Rows, users: Array, items: Array) -> Array:
+    """One thread. Pairs come sorted by item, whose similarities, and each visited user's best, are computed once."""
+    moves, n_users, n_items = terrain.moves, len(terrain.keys), len(terrain.raters.starts) - 1
+    sims, scratch, similar = np.zeros(n_items), np.zeros((n_items, 4)), np.empty(0, np.int32)
+    looked, own, best, total = np.full(n_users, -1), np.empty(n_users), np.empty(n_users), np.empty(n_users)
+    predictions, draws = np.empty(len(users)), 0
+    for pair, item in enumerate(items):
+        if pair == 0 or item != items[pair - 1]:
+            sims[similar] = 0
+            similar, values = similar_items(terrain.deviations, item, scratch)
+            sims[similar] = values
+        weights = weighted = 0.0
+        for _ in range(WALKS if terrain.raters.starts[item] < terrain.raters.starts[item + 1] else 0):
+            user, chance, rating = users[pair], 1.0, np.nan
+            for depth in range(MOVES + 1):
+                cells, draws = range(ratings.starts[user], ratings.starts[user + 1]), draws + 2
+                if looked[user] != item:
+                    looked[user], own[user], best[user], total[user] = item, np.nan, 0, 0
+                    for cell in cells:
+                        best[user] = max(best[user], sims[ratings.columns[cell]])
+                        total[user] += sims[ratings.columns[cell]]
+                        if ratings.columns[cell] == item:
+                            own[user] = ratings.values[cell]
+                if not np.isnan(own[user]):
+                    rating = own[user]
+                    break
+                stop = 1.0 if depth == MOVES and best[user] else best[user] * logistic((depth + 1) / 2)
+                if uniform(np.uint64(draws)) < stop:
+                    left = uniform(np.uint64(draws + 1)) * total[user]
+                    for cell in cells:
+                        left -= sims[ratings.columns[cell]]
+                        if left < 0:
+                            break
+                    rating, chance = ratings.values[cell], chance * stop * sims[ratings.columns[cell]] / total[user]
+                    break
+                first, last = moves.starts[user], moves.starts[user + 1]
+                if first == last or depth == MOVES:
+                    break
+                move = first + np.searchsorted(moves.values[first:last], uniform(np.uint64(draws + 1)))
+                chance *= (1 - stop) * (moves.values[move] - (moves.values[move - 1] if move > first else 0))
+                user = moves.columns[move]
+            if not np.isnan(rating):
+                weight = 1 / max(-np.log(chance), ALMOST_CERTAIN)
+                weights, weighted = weights + weight, weighted + weight * rating
+        predictions[pair] = weighted / weights
+    return predictions
+
+
+if __name__ == "__main__":
+    train, test, _ = holdout(named("epinions"))
+    test = test.iloc[train.item_ids.numbers(test["item"]).argsort(kind="stable")]
+    model, community = tg.fit(train, "crbm-prtw", min_walks=WALKS, max_walks=WALKS), train.community
+    deviations, known = deviations_of(community.ratings, community.n_items), np.ones(community.n_users, bool)
+    weights = model.scorer.algorithm.move_weights(community.trust)
+    terrain = terrain_of(weights, community.raters, deviations, community.user_keys, known)
+    users, items = train.user_ids.numbers(test["user"]), train.item_ids.numbers(test["item"])
+    model.predict(test[:1]), separate_walks(terrain, community.ratings, users[:1], items[:1])  # compiles both
+
+    ours, our_seconds = timed(model.predict, test)
+    plain, plain_seconds = timed(separate_walks, terrain, community.ratings, users, items)
+    gaps = np.abs(ours["rating"] - plain)[ours["basis"] == "crbm-prtw"]
+    show("pairs", "ours, s", "plain loop, s", "speed-up", "median gap in stars")
+    show(len(test), our_seconds, plain_seconds, plain_seconds / our_seconds, gaps.median())

@@ -1,0 +1,12 @@
+// The items that each of the largest clusters likes most, from up to 100 members a cluster and 200 ratings a member.
+WITH 5 AS clusters  // clusters are numbered from 0, by falling size
+MATCH (u:User) WHERE u.cluster < clusters
+WITH u.cluster AS cluster, collect(u)[..100] AS members
+CALL (members) {
+  UNWIND members AS u
+  CALL (u) { MATCH (u)-[r:RATED]->(i:Item) RETURN r, i LIMIT 200 }
+  WITH i, count(*) AS raters, avg(r.rating) AS mean
+  RETURN i, raters, mean ORDER BY mean * raters / (raters + 2) DESC LIMIT 5
+}
+RETURN cluster, coalesce(i.title, i.id) AS item, raters, round(mean, 2) AS mean
+ORDER BY cluster, mean DESC;
