@@ -127,12 +127,13 @@ class Evidence:
             return numbered.take(rows[pairs])
 
         found = meetings(items, sizes, self._also_rated, rated, self._community.n_items)
-        for pairs, others, places, (shared, products) in found:
+        for pairs, others, places, (shared, products, errors) in found:
             own_share = mine.voices[places] * wanted.witnessed[pairs]
             kept = np.flatnonzero((shared > own_share + 1e-9) & (others != items[pairs]))
             pairs, others, places, own_share = pairs[kept], others[kept], places[kept], own_share[kept]
             shared = shared[kept] - own_share
-            products = products[kept] - own_share * mine.errors[places] * wanted.errors[pairs]
+            products = products[kept] - wanted.biases[pairs] * errors[kept]
+            products -= own_share * mine.errors[places] * wanted.errors[pairs]
             cosines, values = shared / (mine.norms[places] * wanted.norms[pairs]), residuals[places]
             yield Clues(ALIKE, pairs, others, cosines, values)
             yield Clues(MUCH_ALIKE, pairs, others, 10 * cosines**2, values)
@@ -147,11 +148,14 @@ class Evidence:
             yield Clues(SAME_CATEGORY, pairs, cells.columns, 0.25 * same, residuals[cells.values])
 
     def _also_rated(self, items: Array) -> list[Layer]:
-        """For each item, what else its witnesses have rated: their voices, and the products of their errors."""
+        """For each item, what else its witnesses have rated: their voices, their errors there times their
+        ratings here, and their errors there.
+        """
         witnesses = self._witnesses.take(items)
-        rated, voices = self._errors.take(witnesses.columns), self._voices[witnesses.columns]
-        products = np.repeat(voices * witnesses.values, rated.sizes()) * rated.values
-        return [Layer.through(witnesses, rated, np.repeat(voices, rated.sizes()), products)]
+        rated = self._errors.take(witnesses.columns)
+        voices, values = (np.repeat(each, rated.sizes()) for each in (self._voices[witnesses.columns], witnesses.values))
+        errors = voices * rated.values
+        return [Layer.through(witnesses, rated, voices, errors * values, errors)]
 
     def _traces(self, users: Array, items: Array) -> Traces:
         state, wanted = self._state, items.astype(np.int64) << 32 | users
@@ -166,8 +170,8 @@ class Evidence:
 
     @cached_property
     def _witnesses(self) -> Rows:
-        """Each item's least active raters, with their errors. Busy users say little about which items are alike."""
-        return self._raters._replace(values=self._state["rater_errors"]).where(self._state["witnessed"])
+        """Each item's least active raters. Busy users say little about which items are alike."""
+        return self._raters.where(self._state["witnessed"])
 
     @cached_property
     def _followed(self) -> Array:

@@ -91,12 +91,14 @@ def fit_factors(
     items = Side.of(ratings.columns, weights, n_items, firsts[1])
     items.beliefs.without[:, 1:] = rng.normal(0, 0.2, (n_items, factors))[ratings.columns]
     voices = influence * (ratings.sizes() > 0), np.minimum(items.sums(1.0), 1)
-    noise, item_spreads = np.full(len(values), FIRST_NOISE), np.ones(len(values))
-    user_spreads = item_spreads
+    level, user_spreads, item_spreads = FIRST_NOISE, np.ones(len(values)), np.ones(len(values))
     for _ in range(SWEEPS):
-        for side, other, voice, first in zip((users, items), (items, users), voices, firsts, strict=True):
-            side.update(other, values, noise)
-            side.update_prior(voice, first)
+        # Each side hears only the other's spreads: its own would carry a rating into the beliefs that leave it out.
+        users.update(items, values, level * item_spreads)
+        users.update_prior(voices[0], firsts[0])
+        items.update(users, values, level * user_spreads)
+        items.update_prior(voices[1], firsts[1])
+        noise = level * user_spreads * item_spreads
         user, item = users.beliefs, items.beliefs
         tastes = np.einsum("ij,ij->i", user.without[:, 1:], item.without[:, 1:])
         errors = values - user.without[:, 0] - item.without[:, 0] - tastes
@@ -106,7 +108,6 @@ def fit_factors(
         level /= weights.sum() + PRIOR_STRENGTH
         user_spreads = users.spreads(squares / level / item_spreads, SPREAD_SHRINKAGE[0])
         item_spreads = items.spreads(squares / level / user_spreads, SPREAD_SHRINKAGE[1])
-        noise = level * user_spreads * item_spreads
     return users, items
 
 
