@@ -11,7 +11,7 @@ from trustgraph.models.base import Part
 
 SHOWN = 10
 STARTING_POINTS = {"average", "user_mean", "item_mean"}
-THROUGH_TRUST = {"trusted", "trusted_habits"}
+THROUGH_TRUST = {"trusted", "trusted_habits", "followers", "circle"}
 PHRASES = {
     "average": "the community's average rating",
     "user_mean": "the average rating given by {user}",
@@ -25,6 +25,8 @@ PHRASES = {
     "similar_item": "similar items known to {user}",
     "trusted": "people trusted by {user}, directly or through others",
     "trusted_habits": "the habits of the people trusted by {user}",
+    "followers": "people who trust {user}",
+    "circle": "the wider web of trust around {user}",
     "alike": "people who rate much like {user}",
     "scale": "keeping within the rating scale",
     "model": "the rest of the model",

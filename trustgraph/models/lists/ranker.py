@@ -1,46 +1,79 @@
-"""Top-N lists from popularity and the ratings of trusted people."""
+"""Top-N lists: a shortlist from sparse evidence, ranked by a network that has learned from hidden ratings."""
 
-from functools import cached_property
+from __future__ import annotations
 
 import numpy as np
 
+from trustgraph.compiled import in_blocks
 from trustgraph.data.community import Community, Profiles
-from trustgraph.data.rows import Array, Rows
+from trustgraph.data.rows import Array, Rows, starts_of
 from trustgraph.models.base import Part, State
+from trustgraph.models.lists.evidence import SHORTLIST, Evidence, Shortlists
+from trustgraph.models.lists.learning import learn_lists
+from trustgraph.models.lists.network import Network, outputs_of
+from trustgraph.models.lists.reasons import amounts_of, parts_of
+from trustgraph.models.lists.said import Said, likes_of, standard_of
+
+CANDIDATES_AT_ONCE = 32_768
+UNIT = 100.0  # brings scores to a size that reads well with two decimals
 
 
 class Ranker:
+    """score(u,i) = UNIT · liking(i) · (popularity(i) + Σ_s x_s(u,i)) · exp f(features(u,i)).
+
+    The asking user's side comes from `asked` alone, so fresh ratings and trust count with no refit.
+    """
+
     def __init__(self, community: Community, state: State) -> None:
         self.community, self.state = community, state
+        likes = likes_of(community.ratings, community.seen, state["standard"])
+        self._evidence = Evidence(likes, community.categories, state)
+        self._network = Network(state["inner"], state["outer"])
 
     @classmethod
     def learn(cls, community: Community, influence: Array, seed: int) -> State:
-        touched = community.ratings.merged(community.seen)
-        counts = np.bincount(touched.columns, influence[touched.owners()], community.n_items)
-        return {"popularity": counts / (1 + counts.max()), "influence": influence}
-
-    @cached_property
-    def _popular(self) -> Array:
-        return np.argsort(-self.state["popularity"], kind="stable")
+        standard = standard_of(community)
+        said = Said(likes_of(community.ratings, community.seen, standard), community.trusted, community.trusters)
+        return learn_lists(said, community.categories, influence, seed) | {"standard": standard}
 
     def rank(self, asked: Profiles, allowed: Array, n: int) -> Rows:
         """For each user, the scores of the best `n` allowed items that the user hasn't rated or seen."""
-        touched, popular, lists = asked.touched(), self._popular[allowed[self._popular]], []
-        for row in range(len(asked.users)):
-            own, (trustees, trust) = touched.row(row)[0], asked.trust.row(row)
-            rated = self.community.ratings.take(trustees[trust > 0])
-            items, places = np.unique(np.append(rated.columns, popular[: n + len(own)]), return_inverse=True)
-            votes = self.state["influence"][trustees[trust > 0]][rated.owners()]
-            scores = self.state["popularity"][items] + np.bincount(places[: len(votes)], votes, len(items))
-            scored = Rows.of(np.zeros(len(items)), items, scores, 1)
-            lists.append(scored.where(allowed[items] & ~np.isin(items, own)).best(n))
-        return Rows.stacked(lists)
+        said, length = self._said(asked), min(max(SHORTLIST, 2 * n), self.community.n_items)
+        catalogue, step = self._evidence.catalogue(allowed, said.likes, length), -(-CANDIDATES_AT_ONCE // length)
+
+        def best(some: Said) -> Rows:
+            lists = self._evidence.shortlists(some, some.likes, catalogue, length)
+            scores = self._scores(lists)
+            places = np.lexsort((lists.items, -scores))[:, :n]
+            items, scores = np.take_along_axis(lists.items, places, 1), np.take_along_axis(scores, places, 1)
+            return Rows(starts_of((items >= 0).sum(axis=1)), items[items >= 0], scores[items >= 0])
+
+        def block(start: int, stop: int) -> Rows:
+            firsts = range(start, max(stop, 1), step)
+            return Rows.stacked([best(said.take(np.arange(first, min(first + step, stop)))) for first in firsts])
+
+        return Rows.stacked(in_blocks(block, len(asked.users), "Ranking", step))
 
     def explain(self, asked: Profiles, item: int) -> list[Part]:
-        """Parts that add up to the item's score, for the one user in `asked`."""
-        parts = [Part("popularity", float(self.state["popularity"][item]))]
-        for trustee in asked.trust.columns[asked.trust.values > 0].tolist():
-            items, ratings = self.community.ratings.row(trustee)
-            for rating in ratings[items == item].tolist():
-                parts.append(Part("trusted", float(self.state["influence"][trustee]), (trustee,), rating=rating))
-        return parts
+        """Parts that add up to the item's score, for the first user in `asked`."""
+        said, nothing = self._said(asked).take(np.zeros(1, np.int64)), Rows.empty(1)
+        catalogue = self._evidence.catalogue(np.arange(self.community.n_items) == item, nothing, 1)
+        lists = self._evidence.shortlists(said, nothing, catalogue, 1)
+        amounts = amounts_of(lists, float(self.state["liking"][-1]), self._scores)
+        return parts_of(amounts, self._evidence, self.community, said, asked, item)
+
+    def _scores(self, lists: Shortlists) -> Array:
+        rough, features = self._evidence.features(lists)
+        scores: Array = UNIT * np.exp(rough + outputs_of(self._network, features), dtype=np.float64)
+        return scores
+
+    def _said(self, asked: Profiles) -> Said:
+        """Without strangers, distrust, and followers whom the user distrusts."""
+        likes, trust = likes_of(asked.ratings, asked.seen, self.state["standard"]), asked.trust
+        followers = self.community.trusters.take(asked.users) if asked.followers is None else asked.followers
+        stranger, welcome = self.community.n_users - 1, trust.at(followers.owners(), followers.columns, 1.0) > 0
+        return Said(
+            likes.where(likes.columns < self.community.n_items - 1),
+            trust.where((trust.values > 0) & (trust.columns < stranger)),
+            followers.where((followers.values > 0) & (followers.columns < stranger) & welcome),
+        )

@@ -1,0 +1,145 @@
+"""What lists remember of a community: links to items, and a vector for each well-known item and person.
+
+Every count is a sum of influence, so an account with none leaves no trace.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trustgraph.data.rows import Array, Rows
+from trustgraph.models.base import State
+from trustgraph.models.lists.products import strongest_links
+from trustgraph.models.lists.said import scaled, thinned
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+LINKS = 100  # the most items that an item, a person or a category points to
+LINKS_PER_COUNT = 6  # the rarely rated and the rarely trusted keep fewer
+LONGEST_ROW = 1000
+SHRINKAGE = 5.0
+HEAD = 1000  # items in the regression, whose cost is cubic
+RIDGE = 200.0
+TASTES = 64
+OPINIONS = 8
+SWEEPS = 8
+LEAST_COUNT = 3.5  # for a vector of one's own
+CONTACT_WEIGHT = 0.3  # beside an item's
+
+
+def learn_tables(likes: Rows, contacts: Rows, categories: Array, influence: Array, rng: np.random.Generator) -> State:
+    votes, activity = influence[likes.owners()], likes.sizes()
+    counts = np.bincount(likes.columns, votes, len(categories))
+    degrees = contacts.sums(influence[contacts.columns])
+
+    def item_means(values: Array) -> Array:
+        """Shrunken towards the mean of all, which the last item, a stranger, therefore holds."""
+        usual = (votes @ values + 1) / (votes.sum() + 1)
+        means: Array = (np.bincount(likes.columns, votes * values, len(counts)) + SHRINKAGE * usual) / (
+            counts + SHRINKAGE
+        )
+        return means
+
+    figures = {
+        "influence": influence,
+        "counts": counts,
+        "degrees": degrees,
+        "liking": item_means(likes.values),
+        "rater_activity": item_means(np.log1p(activity)[likes.owners()]),
+        "rater_degree": item_means(np.log1p(degrees)[likes.owners()]),
+    }
+    state = {name: array.astype(np.float32) for name, array in figures.items()}
+
+    touches = thinned(likes, LONGEST_ROW)
+    # A slight lean to popular items settles ties, which would otherwise go by number.
+    targets = touches.with_values(1 + 0.01 * np.log1p(counts[touches.columns]))
+    raters = scaled(touches, influence / np.sqrt(activity + 10)).transposed(len(counts))
+    raters = raters.with_values(raters.values * scaled(raters, (counts + 10) ** -0.7).values)
+    says = circle_weights(influence, activity, degrees)
+    members = contacts.with_values(says[contacts.columns] * scaled(contacts, (degrees + 5) ** -0.8).values)
+    tables = {
+        "similar": strongest_links(raters, targets, _lengths(counts), len(counts), to_self=False),
+        "regression": _regression(touches, counts, influence),
+        "circle": strongest_links(members, targets, _lengths(degrees), len(counts)),
+        "category": _category_favourites(categories, counts),
+    }
+    for name, table in tables.items():
+        state |= table._replace(values=table.values.astype(np.float16)).named(name)
+    return state | _vectors(touches, contacts, state, rng)
+
+
+def circle_weights(influence: Array, activity: Array, degrees: Array) -> Array:
+    """How much people say about the circles they are in: less, the more items and contacts they have."""
+    weights: Array = influence * (activity + 5.0) ** -0.7 * (degrees + 5.0) ** -0.6
+    return weights
+
+
+def surprises(likes: Rows, liking: Array) -> tuple[Array, Array]:
+    """Each user's leniency, and how much more each item was liked than its liking and that leniency foretell."""
+    excess = likes.values - liking[likes.columns]
+    leniency = likes.sums(excess) / (likes.sizes() + SHRINKAGE)
+    return leniency, excess - leniency[likes.owners()]
+
+
+def _lengths(counts: Array) -> Array:
+    lengths: Array = np.minimum(np.ceil(LINKS_PER_COUNT * counts), LINKS).astype(np.int64)
+    return lengths
+
+
+def _regression(touches: Rows, counts: Array, influence: Array) -> Rows:
+    """EASE (Steck, 2019) on the most touched items: B = I - P / diag(P), with P = (XᵀX + λI)⁻¹."""
+    head = np.argsort(-counts, kind="stable")[: min(HEAD, int(np.count_nonzero(counts)))]
+    touched = scaled(touches, np.sqrt(influence)).matrix(len(counts))[:, head]
+    inverse = np.linalg.inv((touched.T @ touched).toarray() + RIDGE * np.eye(len(head)))
+    weights = np.eye(len(head)) - inverse / np.diag(inverse)
+    kept = np.argsort(-np.abs(weights), axis=1)[:, :LINKS]
+    values = np.take_along_axis(weights, kept, 1).ravel()
+    table = Rows.of(np.repeat(head, kept.shape[1]), head[kept].ravel(), values, len(counts))
+    return table.where(np.abs(table.values) > 1e-7)
+
+
+def _category_favourites(categories: Array, counts: Array) -> Rows:
+    """Each category's most touched items, with their share of its touches."""
+    items = np.flatnonzero(categories >= 0)
+    members = Rows.of(categories[items], items, counts[items] + 1, categories.max() + 1)
+    return members.with_values(members.values / (members.sums() + 10)[members.owners()]).best(LINKS)
+
+
+def _vectors(touches: Rows, contacts: Rows, state: State, rng: np.random.Generator) -> State:
+    """Tastes factorise the users' rows [items | contacts], and opinions their surprises.
+
+    `places` gives the vector of each item, then of each person. Those with too few counts share vector 0, all zeros.
+    """
+    from scipy.sparse import diags_array, hstack
+
+    influence, n_items, n_users = state["influence"], len(state["counts"]), contacts.height()
+    counts = np.append(state["counts"], state["degrees"])
+    known = np.flatnonzero(counts >= LEAST_COUNT)
+    places = np.zeros(len(counts), np.int32)
+    places[known] = np.arange(1, len(known) + 1)
+    weights = np.append(np.ones(n_items), CONTACT_WEIGHT * influence)[known] * (counts[known] + 15) ** -0.45
+    says = np.sqrt(influence) * (touches.sizes() + CONTACT_WEIGHT * state["degrees"] + 15) ** -0.4
+    rows = hstack([scaled(touches, says).matrix(n_items), scaled(contacts, says).matrix(n_users)], "csr")
+    opinions = touches.with_values(surprises(touches, state["liking"])[1] * says[touches.owners()])
+    columns = diags_array(weights)
+    return {
+        "places": places,
+        "place_weights": np.append(0, weights).astype(np.float32),
+        "tastes": _leading_vectors(rows[:, known] @ columns, TASTES, rng),
+        "opinions": _leading_vectors(opinions.matrix(len(counts))[:, known] @ columns, OPINIONS, rng),
+    }
+
+
+def _leading_vectors(matrix: csr_array[np.float64], count: int, rng: np.random.Generator) -> Array:
+    """Right singular vectors by subspace iteration, each scaled by its singular value, below a row of zeros."""
+    rows, width = matrix.astype(np.float32), matrix.shape[1]
+    vectors = rng.standard_normal((width, min(count, width)), np.float32)
+    for _ in range(SWEEPS):
+        vectors = rows.T @ (rows @ vectors)
+        powers, turn = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))  # the singular values to the fourth
+        powers, top = np.maximum(powers, 0), powers.max(initial=1e-20)
+        vectors = vectors @ (turn / np.sqrt(powers + 1e-6 * top)).astype(np.float32)
+    return np.pad(vectors * (powers / top) ** 0.25 * np.sqrt(width / count), ((1, 0), (0, 0))).astype(np.float16)
