@@ -185,6 +185,17 @@ def test_clusters_could_have_come_from_centres_taken_in_some_order(strength, rad
             free &= labels != labels[centres[0]]
 
 
+def test_searches_that_are_cut_short_admit_nobody_from_beyond_the_radius(monkeypatch):
+    for bound in ("SEARCH_VISITS", "FEWEST_VISITS", "CORE_TRIES", "FEWEST_TRIES"):
+        monkeypatch.setattr(f"trustgraph.trust.clusters.{bound}", 2)
+    community = random_dataset(4, users=80, trusted=0.07).community
+    everyone = np.arange(community.n_users)
+    near = Inference(community, 0.4, 256).grid(everyone, everyone) >= np.exp(-2)
+    (labels,) = clusterings(community, 0.4, 2, seed=0)
+    assert np.sum(labels == 0) > 2
+    assert all((near & near.T)[np.ix_(labels == label, labels == label)].all(axis=1).any() for label in labels)
+
+
 def test_nobody_joins_a_cluster_merely_by_trusting_it():
     circles = [(f"{c}{u}", f"{c}{v}", 1) for c in "xy" for u, v in product(range(6), repeat=2) if u != v]
     data = dataset(trust=[*circles, *(("fan", f"x{u}", 1) for u in range(6)), ("y0", "x0", 1)])

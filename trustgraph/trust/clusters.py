@@ -18,6 +18,11 @@ SAMPLES = 256
 WIDEST_RADIUS = 5  # P = 0.007, which is two of the default samples
 FREE = -1
 
+# Near the percolation threshold every search is long and finds nobody. These bounds keep the time about linear.
+# Each total is shared among the users, so only a large network feels them.
+SEARCH_VISITS, FEWEST_VISITS = 2_000_000, 32
+CORE_TRIES, FEWEST_TRIES = 200_000_000, 1_000
+
 
 def check_radius(radius: float) -> None:
     if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 < radius <= WIDEST_RADIUS:
@@ -34,17 +39,17 @@ def clusterings(
     needed = ceil(samples * exp(-radius))
     # Nobody is near a user who has no edge out, or no edge in, in most samples.
     sociable = np.minimum(_with_an_edge(forward), _with_an_edge(backward)) >= needed
-    hub_counts = [np.bitwise_count(bits).sum(axis=1) for bits in (forward.to_hub, forward.from_hub)]
-    in_core = np.minimum(*hub_counts) >= needed
-    searches = new_search(community.n_users), new_search(community.n_users)
+    to_hub, from_hub = (np.bitwise_count(bits).sum(axis=1, dtype=int) for bits in (forward.to_hub, forward.from_hub))
+    links = np.minimum(to_hub, from_hub)
+    core = np.argsort(-links, kind="stable")[: np.count_nonzero(links >= needed)]
+    visits = max(FEWEST_VISITS, SEARCH_VISITS // (int(sociable.sum()) + 1))
     labels = np.empty((count, community.n_users), np.int32)
     with task("Clustering", count) as advance:
         for turn in range(count):
             order = np.argsort(_lots(community.user_keys, np.uint64(seed << 32 | turn)), kind="stable")
             centres = np.where(sociable, FREE, np.arange(community.n_users))
-            for search in searches:
-                search.counts.fill(0)
-            _gather(forward, backward, order, in_core, needed, centres, *searches)
+            searches = new_search(community.n_users, visits), new_search(community.n_users, visits)
+            _gather(forward, backward, order, core.copy(), needed, centres, *searches)
             labels[turn] = _by_size(centres)
             advance(1)
     return labels
@@ -81,7 +86,7 @@ def _gather(
     forward: Samples,
     backward: Samples,
     order: Array,
-    in_core: Array,
+    core: Array,
     needed: int,
     centres: Array,
     ahead: Search,
@@ -90,24 +95,36 @@ def _gather(
     """Make each user who is still free a centre, in order, and give it the free users that are near it both ways.
 
     Near means a path in `needed` samples or more. Such a user is either found by one of the centre's own two
-    searches, or is linked to it through hubs alone, which puts both of them in the core.
+    searches, or is linked to it through hubs alone, which puts both in the `core`. That lists the best linked first.
     """
     to_hub, from_hub = forward.to_hub, forward.from_hub
-    core = np.flatnonzero(in_core)
-    after = before = 0
+    in_core, patience = np.zeros(len(centres), np.bool_), max(FEWEST_TRIES, CORE_TRIES // (len(core) + 1))
+    in_core[core] = True
+    after = before = first = 0
+
+    def joins(user: int, centre: int) -> bool:
+        return bool(
+            centres[user] == FREE
+            and ahead.counts[user] + through_hub(to_hub, from_hub, centre, user) >= needed
+            and behind.counts[user] + through_hub(to_hub, from_hub, user, centre) >= needed
+        )
+
     for centre in order:
         if centres[centre] != FREE:
             continue
         centres[centre] = centre
         after, before = explore(forward, centre, ahead, after), explore(backward, centre, behind, before)
-        if in_core[centre]:
-            core = core[centres[core] == FREE]
-        linked = core[: len(core) if in_core[centre] else 0].astype(np.int32)
-        for users in (ahead.found[:after], behind.found[:before], linked):
+        for users in (ahead.found[:after], behind.found[:before]):
             for user in users:
-                if (
-                    centres[user] == FREE
-                    and ahead.counts[user] + through_hub(to_hub, from_hub, centre, user) >= needed
-                    and behind.counts[user] + through_hub(to_hub, from_hub, user, centre) >= needed
-                ):
+                if joins(user, centre):
                     centres[user] = centre
+        if in_core[centre]:
+            place, misses = first, 0
+            while place < len(core) and misses < patience:
+                if joins(core[place], centre):
+                    centres[core[place]], misses = centre, 0
+                place, misses = place + 1, misses + 1
+            tried = core[first:place]
+            still_free = tried[centres[tried] == FREE]
+            first = place - len(still_free)
+            core[first:place] = still_free

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, partial
 from numbers import Real
@@ -89,10 +90,11 @@ def default_strength(community: Community) -> float:
     trusted = community.trusted
     threshold = 1 / max(spectral_radius(trusted), 1.0)
     networked = np.count_nonzero(trusted.sizes() + np.bincount(trusted.columns, minlength=community.n_users))
-    strength = min(THRESHOLD_MULTIPLE * threshold, STRONGEST_DEFAULT)
-    while strength > threshold and _core_size(community, strength) > CORE_SHARE * networked:
-        strength = max(0.85 * strength, threshold)
-    return float(f"{strength:.2g}")
+    steps = [min(THRESHOLD_MULTIPLE * threshold, STRONGEST_DEFAULT)]
+    while steps[-1] > threshold:
+        steps.append(max(0.85 * steps[-1], threshold))
+    first = bisect_left(steps[:-1], True, key=lambda step: _core_size(community, step) <= CORE_SHARE * networked)
+    return float(f"{steps[first]:.2g}")
 
 
 def spectral_radius(edges: Rows) -> float:

@@ -36,6 +36,7 @@ class Search(NamedTuple):
     touched: Array  # the users with bits in `reached`
     counts: Array  # over all words, in how many samples each user was reached without the hub
     found: Array  # the users with a count
+    most_visits: int  # for one word; a search that is cut short undercounts
 
 
 def draw(chances: Rows, user_keys: Array, seed: int, first: int, count: int) -> tuple[Samples, Samples]:
@@ -66,8 +67,12 @@ def draw(chances: Rows, user_keys: Array, seed: int, first: int, count: int) -> 
     return forward, backward
 
 
-def new_search(users: int) -> Search:
-    return Search(*np.zeros((2, users), np.uint64), *np.zeros((4, users), np.int32))
+def new_search(users: int, most_visits: int = 2**62) -> Search:
+    (reached, pending), (queue, touched, counts, found) = (
+        np.zeros((2, users), np.uint64),
+        np.zeros((4, users), np.int32),
+    )
+    return Search(reached, pending, queue, touched, counts, found, most_visits)
 
 
 @kernel
@@ -113,11 +118,13 @@ def _spread(samples: Samples, word: int, source: int, bits: np.uint64, inherited
     reached, pending, queue, from_hub = search.reached, search.pending, search.queue, samples.from_hub
     reached[source] = pending[source] = bits
     queue[0] = search.touched[0] = source
-    head, tail, waiting, touched = 0, 1, 1, 1
+    head, tail, waiting, touched, visits = 0, 1, 1, 1, 0
     while waiting:
         user = queue[head]
         head, waiting = head + 1 if head + 1 < len(queue) else 0, waiting - 1
-        passed, pending[user] = pending[user], NONE
+        passed, pending[user], visits = pending[user], NONE, visits + 1
+        if visits > search.most_visits:
+            continue
         for edge in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
             new = passed & present[edge]
             if not new:
