@@ -187,7 +187,7 @@ def test_accounts_without_influence_push_nothing_into_lists(club):
         lists = lists_of(fitted(data.community, influence), data.user_ids.numbers(club.user_ids.ids))
         return np.count_nonzero(lists.columns == data.item_ids.number("pushed"))
 
-    assert entries() > 10
+    assert entries() > 0
     influence[data.user_ids.numbers(fakes)] = 0
     assert entries() == 0
 

@@ -15,7 +15,7 @@ from trustgraph.models.lists.reasons import amounts_of, parts_of
 from trustgraph.models.lists.said import Said, likes_of, standard_of
 
 CANDIDATES_AT_ONCE = 32_768
-UNIT = 100.0  # brings scores to a size that reads well with two decimals
+UNIT = 10.0  # brings scores to a size that reads well with two decimals
 
 
 class Ranker:
