@@ -66,6 +66,9 @@ class Rows(NamedTuple):
 
     def take(self, numbers: Array) -> Rows:
         """The given rows, in the given order."""
+        if len(numbers) == 1:  # a single question takes many single rows, and slices cost far less
+            columns, values = self.row(numbers[0])
+            return Rows(np.array([0, len(columns)]), columns.copy(), values.copy())
         sizes = self.starts[numbers + 1] - self.starts[numbers]
         starts = starts_of(sizes)
         cells = np.arange(starts[-1]) + np.repeat(self.starts[numbers] - starts[:-1], sizes)
