@@ -70,7 +70,7 @@ def standing(trusted: Rows, sources: list[Array]) -> Array:
     step = trusted.with_values(trusted.values / trusted.sums()[trusted.owners()]).matrix(trusted.height()).T
     received = np.zeros_like(flows)
     for _ in range(STEPS):
-        flows = step @ flows
+        flows = np.asarray(step @ flows)
         flows /= np.maximum(flows.sum(axis=0), 1e-12)
         received += flows / STEPS
     trusters = np.bincount(trusted.columns, minlength=trusted.height())

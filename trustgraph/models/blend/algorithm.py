@@ -59,7 +59,7 @@ class Blend(Algorithm[BlendSettings]):
             verdicts = self._network.verdicts(case.inputs())
             ratings[block], spreads[block] = case.estimates() + verdicts.corrections(case.pulls()), verdicts.spreads
         mean, deviation = self.state["standard"]
-        ratings, margins = mean + deviation * ratings, deviation * self.state["reach"] * spreads
+        ratings, margins = mean + deviation * ratings, deviation * self.state["margin"] * spreads
         return Estimates(ratings, ratings - margins, ratings + margins)
 
     def explain(self, asked: Profiles, item: int) -> list[Part]:

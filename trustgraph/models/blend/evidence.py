@@ -153,7 +153,9 @@ class Evidence:
         """
         witnesses = self._witnesses.take(items)
         rated = self._errors.take(witnesses.columns)
-        voices, values = (np.repeat(each, rated.sizes()) for each in (self._voices[witnesses.columns], witnesses.values))
+        voices, values = (
+            np.repeat(each, rated.sizes()) for each in (self._voices[witnesses.columns], witnesses.values)
+        )
         errors = voices * rated.values
         return [Layer.through(witnesses, rated, voices, errors * values, errors)]
 
@@ -183,5 +185,7 @@ class Evidence:
 
 
 def _thinned(ratings: Rows) -> Rows:
+    if len(ratings.columns) <= OWN_RATINGS:
+        return ratings
     owners, strides = ratings.owners(), -(-ratings.sizes() // OWN_RATINGS)
     return ratings.where((np.arange(len(owners)) - ratings.starts[owners]) % strides[owners] == 0)

@@ -95,9 +95,9 @@ class Features:
 
     def standardised(self, asked: Profiles) -> Profiles:
         """The same users, with standardised ratings and without distrust."""
-        mean, deviation = self.state["standard"]
-        ratings = asked.ratings.with_values((asked.ratings.values - mean) / deviation)
-        return asked._replace(ratings=ratings, trust=asked.trust.where(asked.trust.values > 0))
+        return asked._replace(
+            ratings=self._standardised(asked.ratings), trust=asked.trust.where(asked.trust.values > 0)
+        )
 
     def cases(self, asked: Profiles, rows: Array, items: Array) -> Iterator[tuple[slice, Case]]:
         """The cases of the pairs, a block at a time. `asked` is standardised."""
@@ -123,7 +123,7 @@ class Features:
 
     def portraits(self, asked: Profiles) -> Portraits:
         """The fitted portraits, moved by as much as the users' ratings have changed since."""
-        fitted = self.standardised(self.community.profiles(asked.users)).ratings if asked.fresh else asked.ratings
+        fitted = self._standardised(self.community.ratings.take(asked.users)) if asked.fresh else asked.ratings
         known = (fitted.sizes() > 0) & (asked.ratings.sizes() > 0)
         stored = self.users.take(np.where(known, asked.users, -1))
         if not asked.fresh or all(map(np.array_equal, fitted, asked.ratings)):
@@ -134,19 +134,25 @@ class Features:
         return Portraits(now.vectors + stored.vectors - then.vectors, now.counts, habits)
 
     def company(self, asked: Profiles) -> Company:
-        traits = self.state["user_traits"]
+        users, traits = self.users, self.state["user_traits"]
 
-        def means(people: Rows, *tables: Array) -> list[Array]:
-            """The log of how many people there are, then each table's shrunken mean over them."""
+        def means(people: Rows, *tables: Array) -> Array:
+            """The log of how many people there are, then the shrunken means of their habits and of the tables."""
             weights = people.values * self.state["influence"][people.columns]
+            tables = users.vectors[:, :1], users.habits[:, :RETOLD_HABITS], *tables
+            cells = np.concatenate([table[people.columns] for table in tables], axis=1, dtype=np.float32)
+            cells *= weights[:, None]
             total = people.sums(weights)[:, None]
-            sums = (row_sums(people, table[people.columns] * weights[:, None]) for table in tables)
-            return [np.log1p(total), *(each / (total + 1) for each in sums)]
+            return np.concatenate([np.log1p(total), row_sums(people, cells) / (total + 1)], axis=1)
 
-        habits = self.users.vectors[:, :1], self.users.habits[:, :RETOLD_HABITS]
-        *trustees, tastes = means(asked.trust, *habits, traits, self.users.tastes)
-        followers = means(self.evidence.followers(asked.users), *habits, traits[:, :TALLIES])
-        return Company(np.hstack(trustees), tastes, np.hstack(followers))
+        trustees = means(asked.trust, traits, users.tastes)
+        tastes_start = trustees.shape[1] - users.tastes.shape[1]
+        followers = means(self.evidence.followers(asked.users), traits[:, :TALLIES])
+        return Company(trustees[:, :tastes_start], trustees[:, tastes_start:], followers)
+
+    def _standardised(self, ratings: Rows) -> Rows:
+        mean, deviation = self.state["standard"]
+        return ratings.with_values((ratings.values - mean) / deviation)
 
     def _folded(self, ratings: Rows) -> Portraits:
         """Portraits from ratings alone, with the items held as they were fitted."""

@@ -17,8 +17,9 @@ from trustgraph.models.blend.network import train
 from trustgraph.models.blend.portraits import SHRINKAGE, Portraits, first_impressions, second_impressions
 from trustgraph.progress import task
 
-POSITIONS = 16
+POSITIONS = 24
 MOST_LESSONS = 1_000_000  # ratings that the network learns from; the rest of the model uses all
+CALIBRATION_LESSONS = 50_000
 COVERAGE = 0.83  # of the lessons; a little over 80%, since the network has seen them
 CATEGORY_SHRINKAGE = 10.0
 
@@ -41,10 +42,12 @@ class Pooled(NamedTuple):
 def learn_ratings(community: Community, influence: Array, factors: int, seed: int) -> State:
     rng = np.random.default_rng(seed)
     state, lessons = prepare(community, np.maximum(influence, 1e-6), factors, rng)
-    network = train(*lessons._replace(inputs=lessons.inputs.copy()), rng)
-    verdicts = network.verdicts(lessons.inputs)
-    misses = np.abs(lessons.targets - verdicts.corrections(lessons.pulls)) / verdicts.spreads
-    return state | network.state() | {"reach": np.array(_conformal(misses, lessons.weights))}
+    network = train(*lessons, rng)
+    sample = rng.permutation(len(lessons.targets))[:CALIBRATION_LESSONS]
+    inputs, pulls, targets, weights = (part[sample] for part in lessons)
+    verdicts = network.verdicts(inputs)
+    misses = np.abs(targets - verdicts.corrections(pulls)) / verdicts.spreads
+    return state | network.state() | {"margin": np.array(_conformal(misses, weights))}
 
 
 def prepare(community: Community, influence: Array, factors: int, rng: np.random.Generator) -> tuple[State, Lessons]:
@@ -94,7 +97,8 @@ def _portraits(
         described = sides[other].beliefs.without[:, 0], other_counts[other], traits[other][sides[other].owners]
         return _pooled(sides[own], first_impressions(ratings.values, state["scale"], *described))
 
-    firsts, whole, without = (first_habits(0, 1), first_habits(1, 0)), {}, []
+    firsts, without = (first_habits(0, 1), first_habits(1, 0)), []
+    whole: State = {}
     for own, name in enumerate(("users", "items")):
         side, first = sides[own], firsts[own]
         second = _pooled(side, second_impressions(firsts[1 - own].without))

@@ -50,8 +50,12 @@ def meetings(
     A pair has `sizes` cells, from `cells_of`. Many pairs may share a key, which has a row in each of `layers_of`.
     """
     order = np.flatnonzero(sizes)
-    order = order[np.argsort(keys[order], kind="stable")]
-    distinct, ranks = np.unique(keys[order], return_inverse=True)
+    if not len(order):
+        return
+    order = order[keys[order].argsort(kind="stable")]
+    ordered = keys[order]
+    first_of_key = np.append(True, ordered[1:] != ordered[:-1])
+    distinct, ranks = ordered[first_of_key], first_of_key.cumsum() - 1
     height = max(min(SCRATCH_CELLS // width, len(distinct)), 1)
     slots = np.zeros(height * width, np.int32)  # a number for each spot that the block's keys fill, and 0 elsewhere
     for block in blocks(sizes[order], ranks // height):

@@ -18,17 +18,18 @@ HIDDEN = (96, 32)
 EPOCHS = 15
 MOST_EXAMPLES = 4_000_000
 RATE = 0.004
-DECAY = 4.0  # at 25,000 ratings; less data gets more
+DECAY = 5.5  # at 25,000 ratings; less data gets more
+MOST_DECAY = 70.0
 SPREAD_WEIGHT = 0.2
 FIRST_GATES = np.array([0.5, 0.3, 0.2, 0.2, 0.1, 0.2, 0.1])  # by channel
 GATE_STRENGTH = 5.0
-AMP = 1.0
+LEAST_GATE = 0.05
 
 
 class Verdicts(NamedTuple):
     rests: Array
     spreads: Array  # the size of a typical error
-    gates: Array  # a column for each channel
+    gates: Array  # a column for each channel; positive, so that a trustee's praise never counts against an item
 
     def corrections(self, pulls: Array) -> Array:
         corrections: Array = self.rests + np.einsum("ij,ij->i", self.gates, pulls)
@@ -69,7 +70,10 @@ class Network(NamedTuple):
         verdicts = _read(outputs)
         errors = verdicts.corrections(pulls) - targets
         surprise = SPREAD_WEIGHT * (1 - np.minimum(np.abs(errors) / verdicts.spreads, 10))
-        slopes = np.column_stack([errors, surprise, errors[:, None] * pulls]) * (weights / len(targets))[:, None]
+        slopes = (
+            np.column_stack([errors, surprise, errors[:, None] * pulls * verdicts.gates])
+            * (weights / len(targets))[:, None]
+        )
         of_weights, of_biases = [], []
         for matrix, layer in zip(self.weights[::-1], layers[::-1], strict=True):
             of_weights.append(layer.T @ slopes)
@@ -81,16 +85,16 @@ class Network(NamedTuple):
 
 
 def _read(outputs: Array) -> Verdicts:
-    return Verdicts(outputs[:, 0], np.exp(np.clip(outputs[:, 1], -8, 3)), outputs[:, 2:])
+    positive = np.exp(np.clip(outputs[:, 1:], -10, 2))
+    return Verdicts(outputs[:, 0], positive[:, 0], positive[:, 1:])
 
 
 def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.random.Generator) -> Network:
-    """Fit by AdamW, starting from constant gates and no other correction. The inputs are overwritten."""
+    """Fit by AdamW, from constant gates and no other correction. `inputs` is scaled in place, then put back."""
     count = len(targets)
     centres = inputs.sum(axis=0, dtype=np.float64) / max(count, 1)
     inputs -= centres.astype(np.float32)
     scales = np.sqrt(np.einsum("ij,ij->j", inputs, inputs) / max(count, 1)) + 0.02
-    scales = scales / AMP
     inputs /= scales
     network = _untrained(inputs.shape[1], pulls, targets, weights, rng)
     pulls, targets, weights = (array.astype(np.float32) for array in (pulls, targets, weights))
@@ -99,7 +103,7 @@ def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.r
 
     size = int(np.clip(count // 50, 64, 1024))
     steps = min(EPOCHS * count, MOST_EXAMPLES) // size
-    decay = min(DECAY * (25_000 / max(count, 1)) ** 0.7, 30.0)
+    decay = min(DECAY * (25_000 / max(count, 1)) ** 0.7, MOST_DECAY)
     order = np.concatenate([rng.permutation(count) for _ in range(steps * size // max(count, 1) + 1)])
     with task("Learning to blend", steps) as advance:
         for step in range(steps):
@@ -115,6 +119,8 @@ def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.r
                 matrix[np.abs(matrix) < 1e-15] = 0  # subnormal numbers slow every product they enter
             advance(1)
 
+    inputs *= scales
+    inputs += centres.astype(np.float32)
     fitted = Network(*([array.astype(np.float64) for array in arrays] for arrays in network))
     fitted.weights[0] /= scales[:, None]
     fitted.biases[0] -= centres @ fitted.weights[0]
@@ -126,9 +132,10 @@ def _untrained(width: int, pulls: Array, targets: Array, weights: Array, rng: np
     weighted = pulls.T * weights
     ridge = GATE_STRENGTH * np.eye(len(FIRST_GATES))
     gates = np.linalg.solve(weighted @ pulls + ridge, weighted @ targets + ridge @ FIRST_GATES)
+    gates = np.maximum(gates, LEAST_GATE)
     spread = (weights @ np.abs(targets - pulls @ gates) + 1) / (weights.sum() + 1)
     widths = [width, *HIDDEN, 2 + len(gates)]
     matrices = [rng.normal(0, rows**-0.5, (rows, columns)).astype(np.float32) for rows, columns in pairwise(widths)]
     matrices[-1][:] = 0
-    last = np.array([0, np.log(spread), *gates], np.float32)
+    last = np.array([0, *np.log([spread, *gates])], np.float32)
     return Network(matrices, [*(np.zeros(size, np.float32) for size in HIDDEN), last])
