@@ -9,7 +9,8 @@ from trustgraph.compiled import kernel, uniform
 from trustgraph.data.rows import Array, Rows
 from trustgraph.evaluation.splits import holdout
 from trustgraph.trust.similarity import deviations_of, logistic, similar_items
-from trustgraph.trust.walks import ALMOST_CERTAIN, MOVES, Terrain, terrain_of
+from trustgraph.trust.stops import ALMOST_CERTAIN
+from trustgraph.trust.walks import MOVES, Terrain, terrain_of
 
 WALKS = 1_000
 
@@ -28,7 +29,7 @@ def separate_walks(terrain: Terrain, ratings: Rows, users: Array, items: Array) 
             sims[similar] = values
         weights = weighted = 0.0
         for _ in range(WALKS if terrain.raters.starts[item] < terrain.raters.starts[item + 1] else 0):
-            user, chance, rating = users[pair], 1.0, np.nan
+            user, chance, surprise, rating = users[pair], 1.0, 0.0, np.nan
             for depth in range(MOVES + 1):
                 cells, draws = range(ratings.starts[user], ratings.starts[user + 1]), draws + 2
                 if looked[user] != item:
@@ -50,14 +51,16 @@ def separate_walks(terrain: Terrain, ratings: Rows, users: Array, items: Array) 
                             break
                     rating, chance = ratings.values[cell], chance * stop * sims[ratings.columns[cell]] / total[user]
                     break
-                first, last = moves.starts[user], moves.starts[user + 1]
-                if first == last or depth == MOVES:
+                move, last, draw = terrain.starts[user], terrain.starts[user + 1] - 1, uniform(np.uint64(draws + 1))
+                if move > last or depth == MOVES:
                     break
-                move = first + np.searchsorted(moves.values[first:last], uniform(np.uint64(draws + 1)))
-                chance *= (1 - stop) * (moves.values[move] - (moves.values[move - 1] if move > first else 0))
-                user = moves.columns[move]
+                while move < last:
+                    middle = (move + last) // 2
+                    move, last = (middle + 1, last) if moves[middle].share <= draw else (move, middle)
+                user, surprise = moves[move].trustee, surprise + moves[move].surprise
+                chance *= 1 - stop
             if not np.isnan(rating):
-                weight = 1 / max(-np.log(chance), ALMOST_CERTAIN)
+                weight = 1 / max(surprise - np.log(chance), ALMOST_CERTAIN)
                 weights, weighted = weights + weight, weighted + weight * rating
         predictions[pair] = weighted / weights
     return predictions

@@ -30,7 +30,7 @@ def test_browser_logs_in_runs_a_query_and_draws_the_graph(page, local_server, mo
         graph.fit("crbm-prtw")
     said = run("db", "browser", "--no-open").stdout
     assert str(local_server.password_file) in said
-    page.set_viewport_size({"width": 1100, "height": 900})
+    page.set_viewport_size({"width": 1300, "height": 900})
     page.set_default_timeout(60_000)
     page.goto(next(word for word in said.split() if word.startswith("http://")))
     page.get_by_test_id("password").fill(local_server.auth()[1])
@@ -47,4 +47,6 @@ def test_browser_logs_in_runs_a_query_and_draws_the_graph(page, local_server, mo
     assert "TRUSTS" in page.locator("svg g.relationships").text_content()
     if picture := os.environ.get("TRUSTGRAPH_SCREENSHOT"):
         page.wait_for_timeout(3_000)
+        page.get_by_label("zoom-out").click()
+        page.wait_for_timeout(1_000)
         page.get_by_test_id("frame").first.screenshot(path=picture)

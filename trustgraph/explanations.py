@@ -102,13 +102,13 @@ class Explanation:
 
 
 def reasons_from(parts: list[Part], user: str, users: Vocabulary, items: Vocabulary) -> tuple[Reason, ...]:
-    parts = [part for part in parts if part.amount or part.kind in STARTING_POINTS]
+    parts = [part for part in parts if part.amount or part.path or part.kind in STARTING_POINTS]
     moved = sum(abs(part.amount) for part in parts if part.kind not in STARTING_POINTS)
     reasons = []
     for part in parts:
         item = None if part.item is None or part.item == items.stranger else items.ids[part.item]
         path = (user, *users.names(part.path)) if part.path or item else ()
-        share = 0.0 if part.kind in STARTING_POINTS else abs(part.amount) / moved
+        share = 0.0 if part.kind in STARTING_POINTS or not moved else abs(part.amount) / moved
         rating = None if part.rating is None else float(part.rating)
         reason = Reason(part.kind, float(part.amount), float(share), "", path, item, rating)
         reasons.append(replace(reason, text=_sentence(reason) if path else PHRASES[part.kind].format(user=user)))

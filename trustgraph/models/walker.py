@@ -12,7 +12,7 @@ from trustgraph.data.community import Community, Profiles
 from trustgraph.data.rows import Array, Rows
 from trustgraph.models.base import Algorithm, Estimates, Part, Settings, require
 from trustgraph.trust.similarity import Deviations, deviations_of
-from trustgraph.trust.walks import Rules, Terrain, terrain_of, trace_pair, walk_pairs
+from trustgraph.trust.walks import Rules, Terrain, path_to, terrain_of, trace_pair, walk_pairs
 
 
 @dataclass(frozen=True)
@@ -47,28 +47,23 @@ class Walker(Algorithm[W]):
         known = np.zeros(self.community.n_users, bool)
         known[asked.users] = True
         terrain = self._terrain_in(self.community.without_rows().with_profiles(asked), known)
-        return trace_pair(terrain, self._rules, asked.users[0], item)[1]
+        reached = trace_pair(terrain, self._rules, asked.users[0], item)[0]["user"]
+        return np.unique(reached[~known[reached]])
 
     def explain(self, asked: Profiles, item: int) -> list[Part]:
         """One part for each user at whom walks stopped, along the path that carried the most weight there."""
-        stops = trace_pair(self._terrain(asked), self._rules, asked.users[0], item)[0]
-        stops = stops[np.argsort(-stops["sums"][:, 0], kind="stable")]
+        groups, stops = trace_pair(self._terrain(asked), self._rules, asked.users[0], item)
+        order = np.argsort(-stops["weight"], kind="stable")[: np.count_nonzero(stops["weight"])]
+        _, heaviest, people = np.unique(groups["user"][order], return_index=True, return_inverse=True)
         average = float(self.community.ratings.values.mean())
-        weights, weighted = stops["sums"].T / stops["sums"][:, 0].sum()
-        ends = stops["path"][np.arange(len(stops)), stops["depth"]]
-        _, heaviest, people = np.unique(ends, return_index=True, return_inverse=True)
+        pulls = (stops["weighted"] - stops["weight"] * average)[order] / stops["weight"].sum()
         parts = [Part("average", average)]
-        for stop, amount in zip(stops[heaviest], np.bincount(people, weighted - weights * average), strict=True):
-            path = (
-                tuple(stop["path"][1 : stop["depth"] + 1].tolist())
-                if stop["path"][stop["depth"]] != asked.users[0]
-                else ()
-            )
-            used = int(stop["used"])
-            kind = "trusted" if path else "similar_item"
-            parts.append(
-                Part(kind, float(amount), path, None if path and used == item else used, float(stop["rating"]))
-            )
+        for group, amount in zip(order[heaviest], np.bincount(people, pulls).tolist(), strict=True):
+            used, rating = int(stops["used"][group]), float(stops["rating"][group])
+            if groups["user"][group] == asked.users[0]:
+                parts.append(Part("similar_item", amount, (), used, rating))
+            else:
+                parts.append(Part("trusted", amount, path_to(groups, group), None if used == item else used, rating))
         return parts
 
     @property
