@@ -38,7 +38,8 @@ def plots(result: Evaluation) -> Iterator[Plot]:
         yield Plot("Models by view", "RMSE on all of each view's pairs. Further left is better.", by_view(result.views))
         for (model, setting), rows in sweeps(result).items():
             name = "α" if setting == "alpha" else setting
-            yield Plot(f"RMSE against {name}", f"{model}, with its other settings fixed.", against(name, rows))
+            legend = f"{model}, with its other settings fixed. The comparisons tell what is more than noise."
+            yield Plot(f"RMSE against {name}", legend, against(name, rows))
     community, seed = result.data.community, result.record["seed"]
     if len(community.trusted.columns):
         strength = default_strength(community)

@@ -89,7 +89,7 @@ def default_strength(community: Community) -> float:
     """
     trusted = community.trusted
     threshold = 1 / max(spectral_radius(trusted), 1.0)
-    networked = np.count_nonzero(trusted.sizes() + np.bincount(trusted.columns, minlength=community.n_users))
+    networked = int(np.count_nonzero(trusted.sizes() + community.trusters.sizes()))
     steps = [min(THRESHOLD_MULTIPLE * threshold, STRONGEST_DEFAULT)]
     while steps[-1] > threshold:
         steps.append(max(0.85 * steps[-1], threshold))
