@@ -81,6 +81,17 @@ def test_a_newcomer_follows_the_person_they_trust(model):
     assert direct.amount > 0.1
 
 
+def test_trust_stated_after_a_fit_without_any_counts_modestly():
+    model = tg.fit(replace(TRAIN, trust=TRAIN.trust[:0]), lists=False)
+    community, newcomer = model.scorer.community, model.user_ids.stranger
+    unrated = min(set(range(30)) - set(community.ratings.row(0)[0]))
+    alone, following = fresh(newcomer), fresh(newcomer, trust=[0])
+    assert predicted(model.scorer, following, unrated) == pytest.approx(predicted(model.scorer, alone, unrated))
+    items, stars = community.ratings.row(0)
+    favourite = items[stars.argmax()]
+    assert 0 < predicted(model.scorer, following, favourite) - predicted(model.scorer, alone, favourite) < 1
+
+
 def test_fresh_ratings_move_a_fitted_user(model):
     rated = dict(zip(*model.scorer.community.ratings.row(0), strict=True))
     *others, item = sorted(set(range(30)) - set(rated))[:6]

@@ -50,7 +50,9 @@ def test_gradients_match_finite_differences():
     rng = np.random.default_rng(0)
     channels = len(evidence.CHANNELS)
     shapes = [(5, 4), (4, 2 + channels)]
-    network = Network([rng.normal(0, 0.3, shape) for shape in shapes], [rng.normal(0, 0.3, n) for _, n in shapes])
+    network = Network(
+        [rng.normal(0, 0.3, shape) for shape in shapes], [rng.normal(0, 0.3, n) for _, n in shapes], np.array([-9, 9])
+    )
     inputs, pulls, targets, weights = (
         rng.normal(size=(9, 5)),
         rng.normal(size=(9, channels)),

@@ -18,8 +18,9 @@ HIDDEN = (96, 32)
 EPOCHS = 15
 MOST_EXAMPLES = 4_000_000
 RATE = 0.004
-DECAY = 5.5  # at 25,000 ratings; less data gets more
+DECAY = 4.5  # at 25,000 ratings; less data gets more
 MOST_DECAY = 70.0
+LEAST_SCALE = 0.1  # so that a nearly constant input isn't blown up
 SPREAD_WEIGHT = 0.2
 FIRST_GATES = np.array([0.5, 0.3, 0.2, 0.2, 0.1, 0.2, 0.1])  # by channel
 GATE_STRENGTH = 5.0
@@ -39,15 +40,19 @@ class Verdicts(NamedTuple):
 class Network(NamedTuple):
     weights: list[Array]
     biases: list[Array]
+    bounds: Array  # each input's lowest and highest value in training; it never extrapolates beyond them
 
     @classmethod
     def from_state(cls, state: State) -> Network:
         layers = range(len(HIDDEN) + 1)
-        return cls(*([state[f"network/{field}/{layer}"] for layer in layers] for field in cls._fields))
+        weights, biases = ([state[f"network/{part}/{layer}"] for layer in layers] for part in ("weights", "biases"))
+        return cls(weights, biases, state["network/bounds"])
 
     def state(self) -> State:
-        parts = self._asdict().items()
-        return {f"network/{field}/{layer}": array for field, arrays in parts for layer, array in enumerate(arrays)}
+        state = {"network/bounds": self.bounds}
+        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            state |= {f"network/weights/{layer}": weights, f"network/biases/{layer}": biases}
+        return state
 
     def layers(self, inputs: Array) -> list[Array]:
         """The inputs, each hidden layer, and the outputs."""
@@ -59,7 +64,7 @@ class Network(NamedTuple):
         return layers
 
     def verdicts(self, inputs: Array) -> Verdicts:
-        return _read(self.layers(inputs)[-1])
+        return _read(self.layers(np.clip(inputs, *self.bounds))[-1])
 
     def gradients(self, inputs: Array, pulls: Array, targets: Array, weights: Array) -> list[Array]:
         """Of the mean of  weight·(½·error² + SPREAD_WEIGHT·(log spread + |error|/spread)),  weights before biases.
@@ -92,18 +97,19 @@ def _read(outputs: Array) -> Verdicts:
 def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.random.Generator) -> Network:
     """Fit by AdamW, from constant gates and no other correction. `inputs` is scaled in place, then put back."""
     count = len(targets)
+    bounds = np.array([inputs.min(axis=0), inputs.max(axis=0)]) if count else np.zeros((2, inputs.shape[1]))
     centres = inputs.sum(axis=0, dtype=np.float64) / max(count, 1)
     inputs -= centres.astype(np.float32)
-    scales = np.sqrt(np.einsum("ij,ij->j", inputs, inputs) / max(count, 1)) + 0.02
+    scales = np.sqrt(np.einsum("ij,ij->j", inputs, inputs) / max(count, 1) + LEAST_SCALE**2)
     inputs /= scales
-    network = _untrained(inputs.shape[1], pulls, targets, weights, rng)
+    network = Network(*_first_layers(inputs.shape[1], pulls, targets, weights, rng), bounds)
     pulls, targets, weights = (array.astype(np.float32) for array in (pulls, targets, weights))
     parameters = network.weights + network.biases
     moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in parameters]
 
     size = int(np.clip(count // 50, 64, 1024))
     steps = min(EPOCHS * count, MOST_EXAMPLES) // size
-    decay = min(DECAY * (25_000 / max(count, 1)) ** 0.7, MOST_DECAY)
+    decay = min(DECAY * (25_000 / max(count, 1)) ** 0.6, MOST_DECAY)
     order = np.concatenate([rng.permutation(count) for _ in range(steps * size // max(count, 1) + 1)])
     with task("Learning to blend", steps) as advance:
         for step in range(steps):
@@ -121,14 +127,16 @@ def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.r
 
     inputs *= scales
     inputs += centres.astype(np.float32)
-    fitted = Network(*([array.astype(np.float64) for array in arrays] for arrays in network))
+    fitted = Network(*([array.astype(np.float64) for array in arrays] for arrays in network[:2]), bounds)
     fitted.weights[0] /= scales[:, None]
     fitted.biases[0] -= centres @ fitted.weights[0]
     return fitted
 
 
-def _untrained(width: int, pulls: Array, targets: Array, weights: Array, rng: np.random.Generator) -> Network:
-    """Its gates come from a ridge regression towards FIRST_GATES, which is all that a small data set can support."""
+def _first_layers(
+    width: int, pulls: Array, targets: Array, weights: Array, rng: np.random.Generator
+) -> tuple[list[Array], list[Array]]:
+    """The gates come from a ridge regression towards FIRST_GATES, which is all that a small data set can support."""
     weighted = pulls.T * weights
     ridge = GATE_STRENGTH * np.eye(len(FIRST_GATES))
     gates = np.linalg.solve(weighted @ pulls + ridge, weighted @ targets + ridge @ FIRST_GATES)
@@ -138,4 +146,4 @@ def _untrained(width: int, pulls: Array, targets: Array, weights: Array, rng: np
     matrices = [rng.normal(0, rows**-0.5, (rows, columns)).astype(np.float32) for rows, columns in pairwise(widths)]
     matrices[-1][:] = 0
     last = np.array([0, *np.log([spread, *gates])], np.float32)
-    return Network(matrices, [*(np.zeros(size, np.float32) for size in HIDDEN), last])
+    return matrices, [*(np.zeros(size, np.float32) for size in HIDDEN), last]
