@@ -1,5 +1,4 @@
 import json
-import pickle
 from dataclasses import replace
 from hashlib import sha256
 
@@ -125,15 +124,6 @@ def test_sharing_one_fit_across_a_sweep_equals_refitting(monkeypatch):
 def test_a_sample_is_part_of_the_whole_test():
     whole, part = (tg.evaluate(DATA, "user-cf", split="k-fold", sample=sample, lists=False) for sample in (None, 3))
     assert len(part.predictions) == len(part.predictions.merge(whole.predictions)) == 3
-
-
-def test_folds_can_run_elsewhere():
-    def elsewhere(work, jobs):
-        work, jobs = pickle.loads(pickle.dumps((work, jobs)))
-        return pickle.loads(pickle.dumps([work(job) for job in jobs]))
-
-    here, there = (tg.evaluate(DATA, "moletrust", split="k-fold", folds=2, mapper=each) for each in (map, elsewhere))
-    assert here.as_objects() == there.as_objects()
 
 
 def test_trust_helps_where_it_follows_taste_and_changes_nothing_where_it_is_unused():

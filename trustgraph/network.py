@@ -1,7 +1,7 @@
 """Questions about the trust network itself: ids in, frames out. They need no ratings."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,11 +14,27 @@ from trustgraph.data.rows import Array
 from trustgraph.models.model import listed_ids
 from trustgraph.trust import clusters
 from trustgraph.trust.inference import SAMPLES, Inference, check_sampling, default_strength
+from trustgraph.workers import Scheduler, share_out
 
 PAIRS_PER_BLOCK = 4_000_000
 
 # Drawing the samples costs far more than a search, so the last draw lives as long as its data.
 _last_drawn: WeakKeyDictionary[Community, tuple[object, Inference]] = WeakKeyDictionary()
+
+Names: TypeAlias = pd.api.extensions.ExtensionArray
+
+
+class _Users(NamedTuple):
+    names: Names
+    numbers: Array
+
+
+class _Question(NamedTuple):
+    inference: Inference
+    trustees: _Users
+    named: bool  # whether the trustees were asked for by name
+    n: int | None
+    stranger: int
 
 
 def infer_trust(data: Dataset, sources: object = None, **options: Any) -> pd.DataFrame:
@@ -39,6 +55,7 @@ def infer_trust_in_blocks(
     strength: float | None = None,
     samples: int = SAMPLES,
     seed: int = 0,
+    scheduler: Scheduler = None,
 ) -> Iterator[pd.DataFrame]:
     """As `infer_trust`, a block of sources at a time, in bounded memory.
 
@@ -48,34 +65,13 @@ def infer_trust_in_blocks(
     if n is not None:
         limits.check_count("n", n, limits.LIST_LENGTH)
     inference = _inference(data.community, strength, samples, seed)
-    trusters, trustees = _names(data, sources), _names(data, targets)
-    truster_numbers, trustee_numbers = _numbers(data, sources, trusters), _numbers(data, targets, trustees)
-    size = max(1, PAIRS_PER_BLOCK // max(len(trustees), 1))
-    for start in range(0, max(len(trusters), 1), size):
-        block = trusters[start : start + size]
-        grid = inference.grid(truster_numbers[start : start + size], trustee_numbers)
-        if targets is None:
-            grid[truster_numbers[start : start + size, None] == trustee_numbers] = 0
-        else:  # all unknown ids share one number, but each is only itself
-            grid[:, trustee_numbers == data.user_ids.stranger] = 0
-            grid[np.asarray(block)[:, None] == np.asarray(trustees)] = 1
-        misses = np.rint((1 - grid) * samples).astype(np.min_scalar_type(samples))  # small integers sort fastest
-        order = np.argsort(misses, axis=1, kind="stable")[:, :n]
-        ranked = np.take_along_axis(grid, order, axis=1)
-        shown = (ranked > 0) | (targets is not None)
-        found = ranked[shown]
-        frame = pd.DataFrame(
-            {
-                "truster": block.repeat(shown.sum(axis=1)),
-                "trustee": trustees.take(order[shown]),
-                "probability": found,
-                "standard_error": np.sqrt(found * (1 - found) / samples),
-                "trust": np.minimum(1, found / inference.strength),
-            },
-            copy=False,
-        )
-        frame.attrs["strength"] = inference.strength
-        yield frame
+    trusters, trustees = _users(data, sources), _users(data, targets)
+    question = _Question(inference, trustees, targets is not None, n, data.user_ids.stranger)
+    size = max(1, PAIRS_PER_BLOCK // max(len(trustees.names), 1))
+    blocks = (slice(start, start + size) for start in range(0, max(len(trusters.names), 1), size))
+    return share_out(
+        _answer, question, ((trusters.names[block], trusters.numbers[block]) for block in blocks), scheduler
+    )
 
 
 def cluster(
@@ -102,11 +98,35 @@ def _inference(community: Community, strength: float | None, samples: int, seed:
     return inference
 
 
-def _names(data: Dataset, users: object) -> pd.api.extensions.ExtensionArray:
+def _users(data: Dataset, users: object) -> _Users:
     if users is None:
-        return data.user_ids.array
-    return pd.array(list(dict.fromkeys(listed_ids(users, "user"))), dtype="str")
+        return _Users(data.user_ids.array, np.arange(len(data.user_ids)))
+    names = list(dict.fromkeys(listed_ids(users, "user")))
+    return _Users(pd.array(names, dtype="str"), data.user_ids.numbers(names))
 
 
-def _numbers(data: Dataset, users: object, names: pd.api.extensions.ExtensionArray) -> Array:
-    return np.arange(len(names)) if users is None else data.user_ids.numbers(list(names))
+def _answer(question: _Question, names: Names, numbers: Array) -> pd.DataFrame:
+    inference, trustees, named, n, stranger = question
+    grid, samples = inference.grid(numbers, trustees.numbers), inference.samples
+    if named:  # all unknown ids share one number, but each is only itself
+        grid[:, trustees.numbers == stranger] = 0
+        grid[np.asarray(names)[:, None] == np.asarray(trustees.names)] = 1
+    else:
+        grid[numbers[:, None] == trustees.numbers] = 0
+    misses = np.rint((1 - grid) * samples).astype(np.min_scalar_type(samples))  # small integers sort fastest
+    order = np.argsort(misses, axis=1, kind="stable")[:, :n]
+    ranked = np.take_along_axis(grid, order, axis=1)
+    shown = (ranked > 0) | named
+    found = ranked[shown]
+    frame = pd.DataFrame(
+        {
+            "truster": names.repeat(shown.sum(axis=1)),
+            "trustee": trustees.names.take(order[shown]),
+            "probability": found,
+            "standard_error": np.sqrt(found * (1 - found) / samples),
+            "trust": np.minimum(1, found / inference.strength),
+        },
+        copy=False,
+    )
+    frame.attrs["strength"] = inference.strength
+    return frame

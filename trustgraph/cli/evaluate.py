@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from trustgraph.cli.options import format_option, parse_value, seed_option, settings_option
+from trustgraph.cli.options import format_option, parse_value, scheduler_option, seed_option, settings_option
 from trustgraph.cli.output import note, print_json, print_rows, say
 from trustgraph.models.registry import MODELS
 
@@ -55,6 +55,7 @@ sample_option = click.option("--sample", type=int, metavar="N", help="Predict on
 @click.option("--trust-effect", is_flag=True, help="Does trust help? Refit with shuffled trust and with none.")
 @click.option("--fake-accounts", is_flag=True, help="Refit with fake accounts added, and measure their pull.")
 @report_option
+@scheduler_option
 @seed_option
 @format_option
 def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_format: str, **options: Any) -> None:

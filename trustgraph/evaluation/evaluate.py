@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib.metadata import version
 from itertools import combinations
 from numbers import Real
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,8 +21,7 @@ from trustgraph.evaluation.measures import VIEWS, list_measures, rating_measures
 from trustgraph.evaluation.result import Evaluation, digest_of
 from trustgraph.evaluation.splits import PAIR, Fold
 from trustgraph.evaluation.trials import Outcome, Trial, check_leave_one_out, pooled, run_trial
-
-Mapper: TypeAlias = Callable[[Callable[[Trial], list[Outcome]], list[Trial]], Iterable[list[Outcome]]]
+from trustgraph.workers import Scheduler, share_out
 
 SPLITS = ("holdout", "k-fold", "time", "leave-one-out")
 MOST_FOLDS = 100
@@ -45,7 +43,7 @@ def evaluate(
     trust_effect: bool = False,
     fake_accounts: bool = False,
     seed: int = 0,
-    mapper: Mapper = map,
+    scheduler: Scheduler = None,
 ) -> Evaluation:
     """Fit each model without the test ratings, and score it on them. `data` is only read.
 
@@ -56,7 +54,7 @@ def evaluate(
     lists: whether to score top-10 lists too. Leave-one-out has none.
     trust_effect: refit with shuffled trust and with none.
     fake_accounts: refit with fake accounts added.
-    mapper: a stand-in for `map` that runs the folds elsewhere.
+    scheduler: a Dask client or address, whose workers then run the folds.
     """
     limits.check_count("seed", seed, limits.SEED, least=0)
     candidates = candidates_of(models, settings or {}, sweep or {})
@@ -72,11 +70,11 @@ def evaluate(
     if trust_effect:
         networks |= {"shuffled trust": shuffled(data.trust, seed), "no trust": data.trust[:0]}
     trials = [
-        Trial(fold._replace(train=_with_trust(fold.train, trust)), pairs, candidates, seed, lists)
+        (fold._replace(train=_with_trust(fold.train, trust)), pairs)
         for trust in networks.values()
         for fold, pairs in zip(parts, samples, strict=True)
     ]
-    done = iter(mapper(run_trial, trials))
+    done = iter(list(share_out(run_trial, Trial(candidates, seed, lists), trials, scheduler)))
     outcomes = {name: pooled([next(done) for _ in parts]) for name in networks}
 
     viewed = [with_views(fold.train.ratings, pairs) for fold, pairs in zip(parts, samples, strict=True)]

@@ -29,8 +29,6 @@ LATE_SETTINGS = {"crbm-prtw": {"alpha", "similarity", "trust_factor"}}
 
 
 class Trial(NamedTuple):
-    fold: Fold
-    pairs: pd.DataFrame  # the test pairs to predict: all of the fold's, or a sample
     candidates: list[Candidate]
     seed: int
     lists: bool
@@ -41,14 +39,14 @@ class Outcome(NamedTuple):
     lists: pd.DataFrame | None  # from `judged_lists`
 
 
-def run_trial(trial: Trial) -> list[Outcome]:
-    """One outcome for each candidate. The trial and the result can be pickled, so this can run on another machine."""
-    train, test, one_at_a_time = trial.fold
+def run_trial(trial: Trial, fold: Fold, pairs: pd.DataFrame) -> list[Outcome]:
+    """Each candidate's outcome on `pairs`, which are the fold's test pairs or a sample of them."""
+    train, test, one_at_a_time = fold
     models, outcomes = fitted(train, trial.candidates, trial.seed), []
     for candidate in trial.candidates:
         with task(f"Evaluating {candidate.label}"):
             model, judged = next(models), None
-            answers = _left_out(model, trial.pairs) if one_at_a_time else _answers(model, trial.pairs)
+            answers = _left_out(model, pairs) if one_at_a_time else _answers(model, pairs)
             if trial.lists:
                 lists = model.recommend(ranked_users(train.ratings, test), LIST_LENGTH)
                 judged = judged_lists(train.ratings, test, lists)
