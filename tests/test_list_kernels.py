@@ -36,7 +36,7 @@ def test_strongest_links_are_the_largest_cells_of_the_product(rng, to_self):
 
 def test_shortlists_hold_the_best_rough_scores(rng):
     signals, sums = [], []
-    for _ in range(6):
+    for _ in range(7):
         (clues, clue_rows), (table, table_rows) = sparse(rng, 12, 3), sparse(rng, 3, 80)
         signals.append(Signal(clue_rows, table_rows._replace(values=table_rows.values.astype(np.float32))))
         sums.append(clues @ table)

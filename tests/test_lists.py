@@ -151,12 +151,13 @@ def test_explanations_name_only_real_paths_and_ratings(club, ranker):
             for part in parts:
                 kinds.add(part.kind)
                 people = np.array([user, *part.path])
-                if part.kind in ("trusted", "similar_item"):
+                if part.kind == "trusted":
                     lengths.add(len(part.path))
                     assert community.trusted.holds(people[:-1], people[1:]).all()
+                if part.kind in ("trusted", "alike", "similar_item"):
                     assert community.ratings.at(people[-1], item if part.item is None else part.item) == part.rating
-    assert lengths == {0, 1, 2}
-    assert {"popularity", "liked", "taste", "category"} <= kinds <= set(PHRASES)
+    assert lengths == {1, 2}
+    assert {"popularity", "liked", "taste", "category", "alike", "similar_item"} <= kinds <= set(PHRASES)
 
 
 def test_a_forgotten_user_is_in_no_explanation(club, ranker):

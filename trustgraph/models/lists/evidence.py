@@ -8,17 +8,27 @@ import numpy as np
 
 from trustgraph.data.rows import Array, Rows
 from trustgraph.models.base import State
-from trustgraph.models.lists.said import Said, scaled, thinned
+from trustgraph.models.lists.products import strongest_links
+from trustgraph.models.lists.said import Said, multiplied, scaled, thinned
 from trustgraph.models.lists.shortlist import Catalogue, Signal, agreements, first_allowed, shortlists
 from trustgraph.models.lists.tables import surprises
 
 # Each signal's weight in the rough score. That score alone ranks where there is too little data to learn from.
-MIX = {"similar": 1.0, "regression": 1.3, "trustees": 0.8, "followers": 0.8, "circle": 5.0, "category": 0.05}
+MIX = {
+    "similar": 1.0,
+    "regression": 1.3,
+    "trustees": 0.8,
+    "followers": 0.8,
+    "circle": 5.0,
+    "alike": 3.0,
+    "category": 0.05,
+}
 POPULARITY = 0.07
 FAINT = 0.003  # features are linear in evidence below this, and logarithmic above
 SHORTLIST = 64
 MOST_ITEMS = 200  # of one person's, that are looked at
 MOST_PEOPLE = 64  # of a user's trustees, and of their followers
+NEIGHBOURS = 30
 OPINION_DOUBT = 0.3  # opinions shorter than this count for less
 
 
@@ -39,10 +49,10 @@ class Evidence:
 
     def __init__(self, likes: Rows, categories: Array, state: State) -> None:
         self.categories, self.state = categories, state
-        votes = likes.values / np.sqrt(likes.sizes() + 10)[likes.owners()]
-        self._votes = _as_table(thinned(likes.with_values(votes), MOST_ITEMS))
+        self._votes = _as_table(thinned(multiplied(likes, (likes.sizes() + 10) ** -0.5), MOST_ITEMS))
         self._tables = {
-            name: _as_table(Rows.from_named(name, state)) for name in ("similar", "regression", "circle", "category")
+            name: _as_table(Rows.from_named(name, state))
+            for name in ("similar", "raters", "regression", "circle", "category")
         }
         self._tastes, self._opinions = state["tastes"].astype(np.float32), state["opinions"].astype(np.float32)
         counts = state["counts"] + np.float32(0.1)
@@ -68,12 +78,15 @@ class Evidence:
 
         items = scaled(said.likes, np.maximum(said.likes.sizes(), 1) ** -0.5)
         kinds = items._replace(columns=self.categories[items.columns])
+        alike = strongest_links(items, tables["raters"], np.full(items.height(), NEIGHBOURS), len(influence))
+        alike = alike.with_values(alike.values**2).where(alike.columns != said.users[alike.owners()])
         found = {
             "similar": (items, tables["similar"]),
             "regression": (items, tables["regression"]),
             "trustees": (people(said.trustees, 0.5), self._votes),
             "followers": (people(said.followers, 0.5), self._votes),
             "circle": (people(said.contacts(), 0.0), tables["circle"]),
+            "alike": (alike, self._votes),
             "category": (kinds.where(kinds.columns >= 0), tables["category"]),
         }
         return {
@@ -132,7 +145,12 @@ class Evidence:
 
 def within_bounds(said: Said) -> Said:
     """As much of what was said as the signals look at."""
-    return Said(*map(thinned, said, (MOST_ITEMS, MOST_PEOPLE, MOST_PEOPLE)))
+    return Said(
+        said.users,
+        thinned(said.likes, MOST_ITEMS),
+        thinned(said.trustees, MOST_PEOPLE),
+        thinned(said.followers, MOST_PEOPLE),
+    )
 
 
 def _as_table(rows: Rows) -> Rows:

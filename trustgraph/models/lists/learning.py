@@ -16,9 +16,9 @@ from trustgraph.models.lists.said import NEUTRAL, Said
 from trustgraph.models.lists.tables import learn_tables
 from trustgraph.progress import task
 
-FOLDS = 6
-ROUNDS = 12  # on small data, which is dealt into folds more than once
-ENOUGH_LISTS = 50_000
+FOLDS = 10
+ROUNDS = 20  # on small data, which is dealt into folds more than once
+ENOUGH_LISTS = 60_000
 LEAST_LIKES = 300  # below this the rough score ranks alone
 LISTS_AT_ONCE = 512
 

@@ -35,6 +35,7 @@ def largest(values: Array, count: int) -> Array:
 
 def strongest_links(left: Rows, right: Rows, lengths: Array, width: int, to_self: bool = True) -> Rows:
     """The product of two sparse matrices, with only the `lengths[r]` largest cells of row r, in no order."""
+    right = right._replace(values=right.values.astype(np.float32, copy=False))
     blocks = in_blocks(
         lambda start, stop: _strongest(left, right, lengths[start:stop], start, width, to_self),
         left.height(),

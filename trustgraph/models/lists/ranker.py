@@ -33,7 +33,8 @@ class Ranker:
     @classmethod
     def learn(cls, community: Community, influence: Array, seed: int) -> State:
         standard = standard_of(community)
-        said = Said(likes_of(community.ratings, community.seen, standard), community.trusted, community.trusters)
+        likes = likes_of(community.ratings, community.seen, standard)
+        said = Said(np.arange(community.n_users), likes, community.trusted, community.trusters)
         return learn_lists(said, community.categories, influence, seed) | {"standard": standard}
 
     def rank(self, asked: Profiles, allowed: Array, n: int) -> Rows:
@@ -73,6 +74,7 @@ class Ranker:
         followers = self.community.trusters.take(asked.users) if asked.followers is None else asked.followers
         stranger, welcome = self.community.n_users - 1, trust.at(followers.owners(), followers.columns, 1.0) > 0
         return Said(
+            asked.users,
             likes.where(likes.columns < self.community.n_items - 1),
             trust.where((trust.values > 0) & (trust.columns < stranger)),
             followers.where((followers.values > 0) & (followers.columns < stranger) & welcome),

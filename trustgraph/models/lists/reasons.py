@@ -47,17 +47,13 @@ def parts_of(
     """Share each cause's amount among the items and people behind it, by what each added to its sum."""
     signals = evidence.signals(within_bounds(said))
     items = _terms(signals["similar"], item) + _terms(signals["regression"], item)
-    trustees = signals["trustees"].clues.columns.tolist()
     sources = {
         "similar": [
             Part("similar_item", term, item=other, rating=_rating(asked.ratings, 0, other))
             for other, term in zip(signals["similar"].clues.columns.tolist(), items.tolist(), strict=True)
         ],
-        "trustees": [
-            Part("trusted", term, (trustee,), rating=_rating(community.ratings, trustee, item))
-            for trustee, term in zip(trustees, _terms(signals["trustees"], item).tolist(), strict=True)
-            if term
-        ],
+        "trustees": _people_terms("trusted", signals["trustees"], community, item),
+        "alike": _people_terms("alike", signals["alike"], community, item),
         "circle": _circle_terms(signals["circle"], evidence.state, community, asked, item),
     }
     parts = []
@@ -76,6 +72,11 @@ def _terms(signal: Signal, item: int) -> Array:
     links = signal.table.take(signal.clues.columns)
     terms: Array = signal.clues.values * links.sums(links.values * (links.columns == item))
     return terms
+
+
+def _people_terms(kind: str, signal: Signal, community: Community, item: int) -> list[Part]:
+    terms = zip(signal.clues.columns.tolist(), _terms(signal, item).tolist(), strict=True)
+    return [Part(kind, term, (user,), rating=_rating(community.ratings, user, item)) for user, term in terms if term]
 
 
 def _circle_terms(signal: Signal, state: State, community: Community, asked: Profiles, item: int) -> list[Part]:

@@ -15,12 +15,13 @@ NEUTRAL = 0.5  # an item that was seen but not rated
 class Said(NamedTuple):
     """One row for each user."""
 
+    users: Array
     likes: Rows  # every item rated or seen, from 0 for a dislike to 1 for a like
     trustees: Rows
     followers: Rows
 
     def take(self, rows: Array) -> Said:
-        return Said(*(part.take(rows) for part in self))
+        return Said(self.users[rows], self.likes.take(rows), self.trustees.take(rows), self.followers.take(rows))
 
     def contacts(self) -> Rows:
         """Those whom each user trusts, and the others who trust that user."""
@@ -53,3 +54,8 @@ def thinned(rows: Rows, most: int) -> Rows:
 def scaled(rows: Rows, weights: Array) -> Rows:
     """The same cells, each holding the weight of its row."""
     return rows.with_values(np.repeat(weights, rows.sizes()))
+
+
+def multiplied(rows: Rows, factors: Array) -> Rows:
+    """Each row times its factor."""
+    return rows.with_values(rows.values * np.repeat(factors, rows.sizes()))

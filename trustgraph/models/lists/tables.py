@@ -12,13 +12,14 @@ import numpy as np
 from trustgraph.data.rows import Array, Rows
 from trustgraph.models.base import State
 from trustgraph.models.lists.products import strongest_links
-from trustgraph.models.lists.said import scaled, thinned
+from trustgraph.models.lists.said import multiplied, scaled, thinned
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 LINKS = 100  # the most items that an item, a person or a category points to
 LINKS_PER_COUNT = 6  # the rarely rated and the rarely trusted keep fewer
+RATERS = 200  # of an item, among whom to look for people alike
 LONGEST_ROW = 1000
 SHRINKAGE = 5.0
 HEAD = 1000  # items in the regression, whose cost is cubic
@@ -57,11 +58,13 @@ def learn_tables(likes: Rows, contacts: Rows, categories: Array, influence: Arra
     # A slight lean to popular items settles ties, which would otherwise go by number.
     targets = touches.with_values(1 + 0.01 * np.log1p(counts[touches.columns]))
     raters = scaled(touches, influence / np.sqrt(activity + 10)).transposed(len(counts))
-    raters = raters.with_values(raters.values * scaled(raters, (counts + 10) ** -0.7).values)
     says = circle_weights(influence, activity, degrees)
-    members = contacts.with_values(says[contacts.columns] * scaled(contacts, (degrees + 5) ** -0.8).values)
+    members = multiplied(contacts.with_values(says[contacts.columns]), (degrees + 5) ** -0.8)
     tables = {
-        "similar": strongest_links(raters, targets, _lengths(counts), len(counts), to_self=False),
+        "similar": strongest_links(
+            multiplied(raters, (counts + 10) ** -0.7), targets, _lengths(counts), len(counts), to_self=False
+        ),
+        "raters": multiplied(raters, (counts + 3) ** -0.4).best(RATERS),
         "regression": _regression(touches, counts, influence),
         "circle": strongest_links(members, targets, _lengths(degrees), len(counts)),
         "category": _category_favourites(categories, counts),
@@ -105,7 +108,7 @@ def _category_favourites(categories: Array, counts: Array) -> Rows:
     """Each category's most touched items, with their share of its touches."""
     items = np.flatnonzero(categories >= 0)
     members = Rows.of(categories[items], items, counts[items] + 1, categories.max() + 1)
-    return members.with_values(members.values / (members.sums() + 10)[members.owners()]).best(LINKS)
+    return multiplied(members, 1 / (members.sums() + 10)).best(LINKS)
 
 
 def _vectors(touches: Rows, contacts: Rows, state: State, rng: np.random.Generator) -> State:
@@ -123,7 +126,7 @@ def _vectors(touches: Rows, contacts: Rows, state: State, rng: np.random.Generat
     weights = np.append(np.ones(n_items), CONTACT_WEIGHT * influence)[known] * (counts[known] + 15) ** -0.45
     says = np.sqrt(influence) * (touches.sizes() + CONTACT_WEIGHT * state["degrees"] + 15) ** -0.4
     rows = hstack([scaled(touches, says).matrix(n_items), scaled(contacts, says).matrix(n_users)], "csr")
-    opinions = touches.with_values(surprises(touches, state["liking"])[1] * says[touches.owners()])
+    opinions = multiplied(touches.with_values(surprises(touches, state["liking"])[1]), says)
     columns = diags_array(weights)
     return {
         "places": places,
