@@ -1,4 +1,4 @@
-"""Kill the client or the server partway. TRUSTGRAPH_FAULT_ROUNDS=8 kills at 64 points and 8 first starts."""
+"""Kill the client or the server partway. TRUSTGRAPH_FAULT_ROUNDS=7 kills at 56 points and in 7 first starts."""
 
 import os
 import subprocess

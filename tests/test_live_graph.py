@@ -70,6 +70,13 @@ def test_newcomers_who_only_follow_get_personal_lists(club):
     assert club.predict("nobody", "last-orbit").basis == "baseline"
 
 
+def test_a_newcomers_followers_count_too(club):
+    club.fit()
+    for follower in ("ann2", "bo2", "cy2"):
+        club.trust(follower, "famous")
+    assert club.recommend("famous")["category"].mode()[0] == "mystery"
+
+
 def test_walks_fetch_only_their_neighbourhood_as_it_is_now(graph, monkeypatch):
     trust = [("a", "b", 1), ("b", "c", 1), ("c", "d", 1), ("a", "foe", -1), ("far", "a", 1)]
     graph.load(dataset([("c", "x", 4), ("d", "x", 1), ("foe", "x", 5), ("far", "y", 1)], trust))

@@ -150,8 +150,8 @@ class Graph:
     ) -> Explanation:
         """The reasons for a predicted rating or, given the `score` that `recommend` gave the item, for that."""
         user, item = as_id(user, "user"), as_id(item, "item")
-        live, (row,) = self._ask([user], model)
-        asked = live.around(row, item) if score is None else live.profiles([row])
+        live, (row,) = self._ask([user], model, reading.ROWS if score is None else reading.ROWS_FOR_LISTS)
+        asked = live.around(row, item) if score is None else live.profiles_for_lists([row])
         title, _ = reading.item_details(self._database, [item]).get(item, (None, None))
         return replace(live.model.explain(user, item, score=score, asked=asked), title=title)
 
@@ -159,13 +159,13 @@ class Graph:
         """The top `n` for one user or several. `allow`, `deny` and `category` filter the items."""
         names = list(dict.fromkeys(listed_ids(users, "user")))
         if len(names) == 1:
-            live, rows = self._ask(names, model)
-            group = names, live.profiles(rows)
+            live, rows = self._ask(names, model, reading.ROWS_FOR_LISTS)
+            group = names, live.profiles_for_lists(rows)
             return self.with_titles(
                 next(live.model.recommend_in_blocks(names, n, source=lambda *_: iter([group]), **filters))
             )
         live, _ = self._ask([], model)
-        lists = live.model.recommend(names, n, source=live.groups, **filters)
+        lists = pd.concat(live.lists(names, n, **filters), ignore_index=True)
         in_order = pd.Index(names, dtype="str").get_indexer(pd.Index(lists["user"])).argsort(kind="stable")
         return self.with_titles(lists.take(in_order).reset_index(drop=True))
 
@@ -173,7 +173,7 @@ class Graph:
         """Every user's list, a block of users at a time, in bounded memory. It also takes `scheduler`."""
         live, _ = self._ask([], model)
         titled = reading.has_titles(self._database)
-        for lists in live.model.recommend_in_blocks(self._users(live), n, source=live.groups, **options):
+        for lists in live.lists(self._users(live), n, **options):
             yield self.with_titles(lists, always=True) if titled else lists
 
     def write_recommendations(self, n: int = 10, *, model: str | None = None, **options: Any) -> int:
@@ -182,9 +182,7 @@ class Graph:
             states.require_finished(state, REPLACE)
             live, _ = self._ask([], model)
             users = self._users(live)
-            derived.write_lists(
-                self._database, state, users, live.model.recommend_in_blocks(users, n, source=live.groups, **options)
-            )
+            derived.write_lists(self._database, state, users, live.lists(users, n, **options))
         return states.counts(self._database)["recommended"]
 
     def infer_trust(self, sources: object = None, **options: Any) -> pd.DataFrame:
@@ -225,9 +223,9 @@ class Graph:
         titles, categories = (pd.array([row[column] for row in rows], dtype="str") for column in (0, 1))
         return frame.assign(title=titles, category=categories)
 
-    def _ask(self, users: list[str], model: str | None) -> tuple[Live, list[Any]]:
+    def _ask(self, users: list[str], model: str | None, what: str = reading.ROWS) -> tuple[Live, list[Any]]:
         """The users' rows, and the model that is current. One query does both while nothing has changed."""
-        version, rows = reading.fetch_rows(self._database, users)
+        version, rows = reading.fetch_rows(self._database, users, what)
         state = self._state
         while True:
             if version is None or version != state.version:

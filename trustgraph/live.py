@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from trustgraph.data.community import Profiles
 from trustgraph.models.model import Model
 from trustgraph.store.database import Database
-from trustgraph.store.reading import checked, fetch_rows
+from trustgraph.store.reading import ROWS, ROWS_FOR_LISTS, checked, fetch_rows, followers_in
 from trustgraph.store.state import REPLACE, GraphState
 
 
@@ -31,6 +33,15 @@ class Live:
             seen = seen.where(~ratings.holds(seen.owners(), seen.columns))
         return Profiles(users, ratings, fresh.trust.rows(model.user_ids), seen, fresh=True)
 
+    def profiles_for_lists(self, rows: list[Any]) -> Profiles:
+        asked = self.profiles(rows)
+        if not asked.fresh:
+            return asked
+        followers, crowded = followers_in(rows, self.model.user_ids)
+        if len(crowded):
+            followers = followers.with_rows(crowded, self.model.scorer.community.trusters.take(asked.users[crowded]))
+        return asked._replace(followers=followers)
+
     def around(self, row: Any, item: str) -> Profiles:
         """One user's row, then those that the model's walks reach: a query for each depth."""
         rows, asked = [row], self.profiles([row])
@@ -40,11 +51,15 @@ class Live:
             asked = self.profiles(rows)
         return asked
 
-    def groups(self, names: list[str], size: int) -> Iterator[tuple[list[str], Profiles]]:
+    def groups(self, names: list[str], size: int, lists: bool = False) -> Iterator[tuple[list[str], Profiles]]:
         """The users' rows, a block at a time."""
+        what, profiles = (ROWS_FOR_LISTS, self.profiles_for_lists) if lists else (ROWS, self.profiles)
         for start in range(0, max(len(names), 1), size):
-            for rows in self._apart(fetch_rows(self.database, names[start : start + size])[1]):
-                yield [row[0] for row in rows], self.profiles(rows)
+            for rows in self._apart(fetch_rows(self.database, names[start : start + size], what)[1]):
+                yield [row[0] for row in rows], profiles(rows)
+
+    def lists(self, names: list[str], n: int, **options: Any) -> Iterator[pd.DataFrame]:
+        return self.model.recommend_in_blocks(names, n, source=partial(self.groups, lists=True), **options)
 
     def groups_with_others(self, names: list[str], size: int) -> Iterator[tuple[list[str], Profiles]]:
         """As `groups`, each followed by everyone else's rows. The graph is read once."""

@@ -21,7 +21,14 @@ CALL (u) {
   RETURN collect(coalesce(v.id, false)) AS trustees, collect(coalesce(t.value, 1.0)) AS values
 }
 CALL (u) { MATCH (u)-[:SEEN]->(i:Item) RETURN collect(DISTINCT coalesce(i.id, false)) AS seen }
-WITH [coalesce(u.id, false), rated, ratings, trustees, values, seen] AS row
+WITH u, [coalesce(u.id, false), rated, ratings, trustees, values, seen] AS row
+
+// name: and_followers
+// Lists use them. Past 200, a few more or fewer change little, and null says to use those of the fit.
+WITH row + [CASE WHEN COUNT { (u)<-[:TRUSTS]-() } <= 200 THEN COLLECT {
+  MATCH (u)<-[t:TRUSTS]-(v:User) WHERE v <> u AND v.id IS :: STRING NOT NULL AND 0 < coalesce(t.value, 1.0) <= 1
+  RETURN [v.id, coalesce(t.value, 1.0)]
+} END] AS row
 
 // name: their_trust
 CALL (u) {

@@ -87,7 +87,9 @@ class Scorer:
         short = np.flatnonzero(lists.sizes() < n)
         if not len(short):
             return lists
-        return lists.with_rows(short, Rows.stacked([self._padded(lists, touched, row, allowed, n) for row in short.tolist()]))
+        return lists.with_rows(
+            short, Rows.stacked([self._padded(lists, touched, row, allowed, n) for row in short.tolist()])
+        )
 
     @cached_property
     def _favourites(self) -> Array:

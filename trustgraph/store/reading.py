@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from trustgraph.store.database import Database
 
 ANY_RATING = (-np.finfo(float).max, np.finfo(float).max)
 USERS_PER_QUERY = 20_000
+ROWS, ROWS_FOR_LISTS = "their_rows", "their_rows and_followers"
+# A raw row: the user, rated items, ratings, trustees, trust values and seen items. For lists, followers come last.
 NO_ROW: tuple[Any, ...] = (None, (), (), (), (), ())
 
 
@@ -47,7 +49,7 @@ class UserRows(NamedTuple):
     seen: Edges
 
 
-def fetch_rows(database: Database, users: Sequence[str], what: str = "their_rows") -> tuple[str | None, list[Any]]:
+def fetch_rows(database: Database, users: Sequence[str], what: str = ROWS) -> tuple[str | None, list[Any]]:
     """The state's version, and a raw row for each of the users in order. An unknown user's row is empty."""
     found = {}
     for start in range(0, max(len(users), 1), USERS_PER_QUERY):
@@ -58,7 +60,9 @@ def fetch_rows(database: Database, users: Sequence[str], what: str = "their_rows
 
 
 def checked(rows: list[Any], scales: Scales) -> UserRows:
-    users, rated, ratings, trustees, values, seen = zip(*rows, strict=True) if rows else [()] * len(NO_ROW)
+    users, rated, ratings, trustees, values, seen = (
+        islice(zip(*rows, strict=False), len(NO_ROW)) if rows else [()] * len(NO_ROW)
+    )
     for user in users:
         if type(user) is not str or not user:
             raise _invalid(f"A User node {_id_fault(user)}")
@@ -67,6 +71,16 @@ def checked(rows: list[Any], scales: Scales) -> UserRows:
         _edges("RATED", users, rated, ratings, scales.rating or ANY_RATING),
         _edges("TRUSTS", users, trustees, values, (-1, 1)),
         _edges("SEEN", users, seen, [[1.0] * len(items) for items in seen], (1, 1)),
+    )
+
+
+def followers_in(rows: list[Any], users: Vocabulary) -> tuple[Rows, Array]:
+    """Each row's followers, and the rows whose user has too many for them to have been fetched."""
+    lists = [row[len(NO_ROW)] if len(row) > len(NO_ROW) else () for row in rows]
+    pairs = [pair for each in lists for pair in each or ()]
+    sizes, values = np.array([len(each or ()) for each in lists], np.int64), np.array([value for _, value in pairs])
+    return Edges(sizes, [user for user, _ in pairs], values).rows(users), np.flatnonzero(
+        [each is None for each in lists]
     )
 
 
