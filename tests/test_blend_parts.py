@@ -11,7 +11,7 @@ from trustgraph.models.blend import evidence, meetings
 from trustgraph.models.blend.factors import Side, fit_factors
 from trustgraph.models.blend.features import Features
 from trustgraph.models.blend.learning import prepare
-from trustgraph.models.blend.network import Network
+from trustgraph.models.blend.network import Network, averaged
 
 
 def test_the_regression_matches_solving_each_owner_with_and_without_each_rating():
@@ -74,6 +74,17 @@ def test_gradients_match_finite_differences():
             parameter[place] += 1e-7
             assert (loss() - before) / 1e-7 == pytest.approx(gradient[place], abs=1e-4)
             parameter[place] -= 1e-7
+
+
+def test_an_averaged_network_gives_the_mean_of_its_members():
+    rng, shapes = np.random.default_rng(0), [(5, 4), (4, 3), (3, 6)]
+    members = [
+        Network([rng.normal(size=shape) for shape in shapes], [rng.normal(size=n) for _, n in shapes], None)
+        for _ in range(3)
+    ]
+    inputs = rng.normal(size=(7, 5))
+    expected = np.mean([member.layers(inputs)[-1] for member in members], axis=0)
+    np.testing.assert_allclose(averaged(members).layers(inputs)[-1], expected)
 
 
 @pytest.mark.parametrize("cells", [7, 1 << 18], ids=["many blocks", "one block"])

@@ -10,12 +10,15 @@ ITEMS_PER_BLOCK = 2_048
 LIFT = 3.0  # times the raters that two items would share by chance
 SURPRISE = 10.0  # a Poisson log-likelihood ratio
 SHARE = 0.1  # of the raters of the better-known item
-PUSH = 0.6  # in standard deviations of all ratings, like the next
-DISCORD = 0.7
+
+PUSH = 0.6  # the least gap between a group and an item's other raters, in standard deviations of all ratings
+DISCORD = 0.7  # the most that the group's own ratings spread, likewise
 PUSHED_ITEMS = 2
 EFFORT = 0.3  # of the items that the others in a group push; a user with fewer is there by chance
+
 FLOCK = 0.2  # of a circle's members
-FLOCK_LIFT = 5.0
+FLOCK_LIFT = 5.0  # times the share among everyone else
+
 FLOOD = 5.0  # times the usual number of outsiders for each insider
 FLOOD_GROUP = 20
 FLOOD_SURPRISE = 2.5  # standard errors
@@ -42,9 +45,8 @@ def boosting_sizes(touched: Rows, n_items: int, circles: Array) -> Array:
     """For each user, the size of their circle if it flocks to some item far more than others do, or 1."""
     sizes = np.bincount(circles + 1)
     inside = touched.where(circles[touched.owners()] >= 0)
-    keys, flocks = np.unique(
-        (circles[inside.owners()] + 1).astype(np.int64) * n_items + inside.columns, return_counts=True
-    )
+    visits = (circles[inside.owners()] + 1).astype(np.int64) * n_items + inside.columns
+    keys, flocks = np.unique(visits, return_counts=True)
     numbers, items = np.divmod(keys, n_items)
     shares = flocks / sizes[numbers]
     elsewhere = (np.bincount(touched.columns)[items] - flocks) / np.maximum(len(circles) - sizes[numbers], 1)
@@ -72,9 +74,8 @@ def _in_step(ratings: Rows, n_items: int) -> Array:
         one, other, shared = pairs.row + start, pairs.col, pairs.data
         expected = np.maximum(reach[one] * counts[other], reach[other] * counts[one])
         surprising = shared * np.log(shared / expected) - shared + expected >= SURPRISE
-        pairs.data *= (
-            surprising & (shared >= LIFT * expected) & (shared >= SHARE * np.maximum(counts[one], counts[other]))
-        )
+        enough = np.maximum(LIFT * expected, SHARE * np.maximum(counts[one], counts[other]))
+        pairs.data *= surprising & (shared >= enough)
         pairs.eliminate_zeros()
         items, users = (pairs @ raters).multiply(block).nonzero()
         marked.append(np.array([users, items + start]))

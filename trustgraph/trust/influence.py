@@ -16,9 +16,9 @@ from trustgraph.trust.campaigns import boosting_sizes, flood_sizes, lockstep_siz
 
 SOURCES = 15
 STEPS = 8
-BACKED = 0.02  # a standing; see `standing`
-DOUBTED = 0.3
-ESTABLISHED = 0.5
+BACKED = 0.02  # the standing from which a user is an insider
+DOUBTED = 0.3  # below this a user may be in a ring that has fooled a few insiders
+ESTABLISHED = 0.5  # from this a user's trust counts even if they are suspect
 RING_SIZE = 8
 RING_DEGREE = 3.0  # edges within, for each member
 RING_INBOUND = 0.05  # edges from outside, for each edge within

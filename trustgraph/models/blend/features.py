@@ -109,17 +109,14 @@ class Features:
     def cases_with(
         self, asked: Profiles, rows: Array, items: Array, portraits: Callable[[slice], tuple[Portraits, Portraits]]
     ) -> Iterator[tuple[slice, Case]]:
+        """As `cases`, with the users' and the items' portraits for each block given by the caller."""
         company = self.company(asked)
         whole = totals(self.evidence.clues(asked, rows, items), len(rows))
         for start in range(0, max(len(rows), 1), PAIRS_PER_BLOCK):
             block = slice(start, start + PAIRS_PER_BLOCK)
             categories = self.state["item_traits"][items[block], 0]
-            yield (
-                block,
-                Case(
-                    *portraits(block), company.take(rows[block]), categories, Totals(*(sums[block] for sums in whole))
-                ),
-            )
+            sums = Totals(*(each[block] for each in whole))
+            yield block, Case(*portraits(block), company.take(rows[block]), categories, sums)
 
     def portraits(self, asked: Profiles) -> Portraits:
         """The fitted portraits, moved by as much as the users' ratings have changed since."""

@@ -21,6 +21,7 @@ POSITIONS = 24
 MOST_LESSONS = 1_000_000  # ratings that the network learns from; the rest of the model uses all
 CALIBRATION_LESSONS = 50_000
 COVERAGE = 0.83  # of the lessons; a little over 80%, since the network has seen them
+WIDEST_MARGIN = 100.0  # with too few ratings to tell, the interval is the whole scale
 CATEGORY_SHRINKAGE = 10.0
 
 
@@ -127,9 +128,8 @@ def _user_traits(community: Community, influence: Array, rng: np.random.Generato
     voices = diags_array(influence)
     trust = voices @ community.trusted.matrix(community.n_users) @ voices
     touched = community.ratings.merged(community.seen)
-    links = hstack(
-        [voices @ touched.with_values(np.ones(len(touched.columns))).matrix(community.n_items), trust + trust.T]
-    )
+    touches = touched.with_values(influence[touched.owners()]).matrix(community.n_items)
+    links = hstack([touches, trust + trust.T])
     links = diags_array((links.sum(axis=1) + 5) ** -0.5) @ links @ diags_array((links.sum(axis=0) + 5) ** -0.5)
     basis = rng.standard_normal((community.n_users, POSITIONS + 8))
     for _ in range(4):
@@ -154,4 +154,4 @@ def _conformal(misses: Array, weights: Array) -> float:
     """How many spreads hold COVERAGE of the misses, counting one more miss, not yet seen, as the worst of all."""
     order = np.argsort(misses)
     place = np.searchsorted(np.cumsum(weights[order]), COVERAGE * (weights.sum() + 1))
-    return float(np.append(misses[order], 100.0)[place])
+    return float(np.append(misses[order], WIDEST_MARGIN)[place])

@@ -16,11 +16,12 @@ from trustgraph.progress import task
 
 HIDDEN = (96, 32)
 EPOCHS = 15
-MOST_EXAMPLES = 4_000_000
+MOST_EXAMPLES = 4_000_000  # seen in training, over all epochs and members
+MOST_MEMBERS = 3
 RATE = 0.004
 DECAY = 4.5  # at 25,000 ratings; less data gets more
 MOST_DECAY = 70.0
-LEAST_SCALE = 0.1  # so that a nearly constant input isn't blown up
+LEAST_SCALE = 0.25  # so that a nearly constant input isn't blown up
 SPREAD_WEIGHT = 0.2
 FIRST_GATES = np.array([0.5, 0.3, 0.2, 0.2, 0.1, 0.2, 0.1])  # by channel
 GATE_STRENGTH = 5.0
@@ -75,10 +76,8 @@ class Network(NamedTuple):
         verdicts = _read(outputs)
         errors = verdicts.corrections(pulls) - targets
         surprise = SPREAD_WEIGHT * (1 - np.minimum(np.abs(errors) / verdicts.spreads, 10))
-        slopes = (
-            np.column_stack([errors, surprise, errors[:, None] * pulls * verdicts.gates])
-            * (weights / len(targets))[:, None]
-        )
+        slopes = np.column_stack([errors, surprise, errors[:, None] * pulls * verdicts.gates])
+        slopes *= (weights / len(targets))[:, None]
         of_weights, of_biases = [], []
         for matrix, layer in zip(self.weights[::-1], layers[::-1], strict=True):
             of_weights.append(layer.T @ slopes)
@@ -95,18 +94,39 @@ def _read(outputs: Array) -> Verdicts:
 
 
 def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.random.Generator) -> Network:
-    """Fit by AdamW, from constant gates and no other correction. `inputs` is scaled in place, then put back."""
-    count = len(targets)
-    bounds = np.array([inputs.min(axis=0), inputs.max(axis=0)]) if count else np.zeros((2, inputs.shape[1]))
-    centres = inputs.sum(axis=0, dtype=np.float64) / max(count, 1)
+    """Fit as many networks as there is time for, and average them. `inputs` is scaled in place, then put back."""
+    count = max(len(targets), 1)
+    bounds = np.array([inputs.min(axis=0), inputs.max(axis=0)]) if len(targets) else np.zeros((2, inputs.shape[1]))
+    centres = inputs.sum(axis=0, dtype=np.float64) / count
     inputs -= centres.astype(np.float32)
-    scales = np.sqrt(np.einsum("ij,ij->j", inputs, inputs) / max(count, 1) + LEAST_SCALE**2)
+    scales = np.sqrt(np.einsum("ij,ij->j", inputs, inputs) / count + LEAST_SCALE**2)
     inputs /= scales
-    network = Network(*_first_layers(inputs.shape[1], pulls, targets, weights, rng), bounds)
-    pulls, targets, weights = (array.astype(np.float32) for array in (pulls, targets, weights))
-    parameters = network.weights + network.biases
-    moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in parameters]
+    copies = int(np.clip(MOST_EXAMPLES // (EPOCHS * count), 1, MOST_MEMBERS))
+    members = [Network(*_first_layers(inputs.shape[1], pulls, targets, weights, rng), bounds) for _ in range(copies)]
+    for member in members:
+        _descend(member, [inputs, *(array.astype(np.float32) for array in (pulls, targets, weights))], rng)
+    inputs *= scales
+    inputs += centres.astype(np.float32)
+    network = averaged(members)
+    network.weights[0] /= scales[:, None]
+    network.biases[0] -= centres @ network.weights[0]
+    return network
 
+
+def averaged(members: list[Network]) -> Network:
+    """One wide network, whose outputs are the means of the members'."""
+    from scipy.linalg import block_diag
+
+    first, *middle, last = (np.array(each, np.float64) for each in zip(*(m.weights for m in members), strict=True))
+    *hidden, offsets = (np.array(each, np.float64) for each in zip(*(m.biases for m in members), strict=True))
+    weights = [np.concatenate(first, axis=1), *(block_diag(*each) for each in middle), np.concatenate(last) / len(last)]
+    return Network(weights, [*(each.ravel() for each in hidden), offsets.mean(axis=0)], members[0].bounds)
+
+
+def _descend(network: Network, lessons: list[Array], rng: np.random.Generator) -> None:
+    """AdamW, with a rate that falls to zero."""
+    count, parameters = len(lessons[0]), network.weights + network.biases
+    moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in parameters]
     size = int(np.clip(count // 50, 64, 1024))
     steps = min(EPOCHS * count, MOST_EXAMPLES) // size
     decay = min(DECAY * (25_000 / max(count, 1)) ** 0.6, MOST_DECAY)
@@ -114,7 +134,7 @@ def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.r
     with task("Learning to blend", steps) as advance:
         for step in range(steps):
             batch = order[step * size : (step + 1) * size]
-            gradients = network.gradients(inputs[batch], pulls[batch], targets[batch], weights[batch])
+            gradients = network.gradients(*(part[batch] for part in lessons))
             rate = RATE * min((step + 1) / 30, 1) * (1 - step / steps)
             for parameter, gradient, (mean, square) in zip(parameters, gradients, moments, strict=True):
                 mean += 0.1 * (gradient - mean)
@@ -124,13 +144,6 @@ def train(inputs: Array, pulls: Array, targets: Array, weights: Array, rng: np.r
                 matrix *= 1 - rate * decay
                 matrix[np.abs(matrix) < 1e-15] = 0  # subnormal numbers slow every product they enter
             advance(1)
-
-    inputs *= scales
-    inputs += centres.astype(np.float32)
-    fitted = Network(*([array.astype(np.float64) for array in arrays] for arrays in network[:2]), bounds)
-    fitted.weights[0] /= scales[:, None]
-    fitted.biases[0] -= centres @ fitted.weights[0]
-    return fitted
 
 
 def _first_layers(
