@@ -20,7 +20,7 @@ MIX = {
     "trustees": 0.8,
     "followers": 0.8,
     "circle": 5.0,
-    "alike": 3.0,
+    "alike": 0.7,
     "category": 0.05,
 }
 POPULARITY = 0.07

@@ -16,9 +16,9 @@ from trustgraph.models.lists.said import NEUTRAL, Said
 from trustgraph.models.lists.tables import learn_tables
 from trustgraph.progress import task
 
-FOLDS = 10
-ROUNDS = 20  # on small data, which is dealt into folds more than once
-ENOUGH_LISTS = 60_000
+FOLDS = 6
+ROUNDS = 12  # on small data, which is dealt into folds more than once
+ENOUGH_LISTS = 50_000
 LEAST_LIKES = 300  # below this the rough score ranks alone
 LISTS_AT_ONCE = 512
 
@@ -54,17 +54,15 @@ def _folds(count: int, rng: np.random.Generator) -> Iterator[Array]:
 
 def _lessons(evidence: Evidence, kept: Said, answers: Rows, users: Array) -> list[Lesson]:
     """The users' shortlists that hold a hidden like. A user counts by influence, and by the root of their answers."""
-    catalogue = evidence.catalogue(
-        np.arange(len(evidence.categories)) < len(evidence.categories) - 1, kept.likes, SHORTLIST
-    )
+    n_items = len(evidence.categories)
+    catalogue = evidence.catalogue(np.arange(n_items) < n_items - 1, kept.likes, SHORTLIST)
 
     def lesson(some: Array) -> Lesson:
         said, right = kept.take(some), answers.take(some)
         lists = evidence.shortlists(said, said.likes, catalogue, SHORTLIST)
         likes = right.at(np.arange(len(some))[:, None], lists.items, missing=0.0)
-        gains = (
-            np.where(likes > NEUTRAL, 1, likes) * (evidence.state["influence"][some] / np.sqrt(right.sizes()))[:, None]
-        )
+        weights = evidence.state["influence"][some] / np.sqrt(right.sizes())
+        gains = np.where(likes > NEUTRAL, 1, likes) * weights[:, None]
         hit = np.flatnonzero(gains.any(axis=1))
         return *evidence.features(lists.take(hit)), gains[hit].astype(np.float32)
 

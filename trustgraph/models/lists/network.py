@@ -7,6 +7,7 @@ import numpy as np
 from trustgraph.compiled import kernel, vector_kernel
 from trustgraph.data.rows import Array
 
+RUNS = 3  # networks trained from different starts, and averaged
 HIDDEN = 32
 BATCH = 64  # lists
 EPOCHS = 8
@@ -81,14 +82,25 @@ def gradient(network: Network, features: Array, offsets: Array, gains: Array, ba
 
 
 def train(features: Array, offsets: Array, gains: Array, rng: np.random.Generator) -> Network:
-    """Adam on standardised features, which overwrite the given ones. The result takes features as they were."""
+    """Train on standardised features, which overwrite the given ones. The result takes features as they were."""
     sample = features[:: 1 + len(features) // 1000]
     means, spreads = sample.mean((0, 2), np.float64), sample.std((0, 2), np.float64) + LEAST_SPREAD
     means[0], spreads[0] = 0, 1
     features -= means.astype(np.float32)[:, None]
     features /= spreads.astype(np.float32)[:, None]
 
-    inner = rng.standard_normal((HIDDEN, len(means)), np.float32) / len(means) ** 0.5
+    inners, outers = zip(*(_descend(features, offsets, gains, rng) for _ in range(RUNS)), strict=True)
+    network = Network(np.concatenate(inners), np.concatenate(outers) / RUNS)
+    inner = network.inner / spreads
+    inner[:, 0] -= inner @ means
+    # The loss leaves the level of f open. One more unit, which is always 1, brings it to 0 on average.
+    level = outputs_of(network, features[:1000]).mean()
+    return Network(np.vstack([inner, np.eye(1, len(means))]).astype(np.float32), np.append(network.outer, -level))
+
+
+def _descend(features: Array, offsets: Array, gains: Array, rng: np.random.Generator) -> Network:
+    """Adam from a random start, at a rate that falls to 0."""
+    inner = rng.standard_normal((HIDDEN, features.shape[1]), np.float32) / features.shape[1] ** 0.5
     network = Network(inner, 0.05 * rng.standard_normal(HIDDEN, np.float32))
     moments = [np.zeros((2, *weights.shape), np.float32) for weights in network]
     steps, total = int(np.clip(EPOCHS * len(features) // BATCH, *STEPS)), float(gains.sum())
@@ -99,9 +111,4 @@ def train(features: Array, offsets: Array, gains: Array, rng: np.random.Generato
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope**2 - square)
             weights -= RATE * (1 - step / steps) * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-
-    inner = network.inner / spreads
-    inner[:, 0] -= inner @ means
-    # The loss leaves the level of f open. One more unit, which is always 1, brings it to 0 on average.
-    level = outputs_of(network, features[:1000]).mean()
-    return Network(np.vstack([inner, np.eye(1, len(means))]).astype(np.float32), np.append(network.outer, -level))
+    return network

@@ -22,8 +22,9 @@ LINKS_PER_COUNT = 6  # the rarely rated and the rarely trusted keep fewer
 RATERS = 200  # of an item, among whom to look for people alike
 LONGEST_ROW = 1000
 SHRINKAGE = 5.0
-HEAD = 1000  # items in the regression, whose cost is cubic
-RIDGE = 200.0
+HEAD = 200, 3000  # the least and the most items in the regression, whose cost is cubic
+HEAD_COUNT = 8
+RIDGE = 22.0
 TASTES = 64
 OPINIONS = 8
 SWEEPS = 8
@@ -93,12 +94,20 @@ def _lengths(counts: Array) -> Array:
 
 
 def _regression(touches: Rows, counts: Array, influence: Array) -> Rows:
-    """EASE (Steck, 2019) on the most touched items: B = I - P / diag(P), with P = (XᵀX + λI)⁻¹."""
-    head = np.argsort(-counts, kind="stable")[: min(HEAD, int(np.count_nonzero(counts)))]
-    touched = scaled(touches, np.sqrt(influence)).matrix(len(counts))[:, head]
-    inverse = np.linalg.inv((touched.T @ touched).toarray() + RIDGE * np.eye(len(head)))
-    weights = np.eye(len(head)) - inverse / np.diag(inverse)
-    kept = np.argsort(-np.abs(weights), axis=1)[:, :LINKS]
+    """EASE (Steck, 2019) on the most touched items: B = I - P / diag(P), with P = (XᵀWX + λI)⁻¹.
+
+    W discounts busy users.
+    """
+    from scipy.linalg import inv
+
+    head = np.argsort(-counts, kind="stable")[: np.clip(np.count_nonzero(counts >= HEAD_COUNT), *HEAD)]
+    touched = scaled(touches, np.sqrt(influence / np.sqrt(touches.sizes() + 10))).matrix(len(counts))[:, head]
+    gram = (touched.T @ touched).astype(np.float32).toarray()
+    np.fill_diagonal(gram, gram.diagonal() + RIDGE)
+    weights = np.ascontiguousarray(inv(gram, overwrite_a=True))
+    weights /= -weights.diagonal()
+    np.fill_diagonal(weights, 0)
+    kept = np.argpartition(-np.abs(weights), min(LINKS, len(head) - 1), axis=1)[:, :LINKS]
     values = np.take_along_axis(weights, kept, 1).ravel()
     table = Rows.of(np.repeat(head, kept.shape[1]), head[kept].ravel(), values, len(counts))
     return table.where(np.abs(table.values) > 1e-7)
