@@ -69,6 +69,23 @@ def test_what_destroys_data_asks_first(small):
     assert run_json("status")["users"] == 2
 
 
+def test_an_empty_graph_never_overwrites_an_export(graph, tmp_path):
+    assert "empty" in run("export", tmp_path / "backup", fails=True).stderr
+    assert not (tmp_path / "backup").exists()
+
+
+def test_status_sees_a_changed_value(small):
+    small.fit("baseline")
+    assert "no change shows" in run("status").stdout
+    run("trust", "ann", "bo", -1)
+    assert "some values have changed" in run("status").stdout
+
+
+def test_evaluate_says_that_error_means_nothing_on_one_level(graph):
+    run("load", "--ratings", "-", stdin="user,item,rating\nann,dune,1\nann,solaris,1\nbo,dune,1\n")
+    assert "means nothing" in run("evaluate").output
+
+
 def test_users_text_stays_text(graph):
     run("load", "--ratings", "-", stdin='user,item,rating\nann,=1+1,5\nann,"\x1b[2J[red]x",4\nbo,plain,1\n')
     run("fit", "--model", "baseline")
@@ -96,6 +113,9 @@ MISTAKES = {
     "rate ann dune good": "good",
     "rate ann dune 11": "scale",
     "rate --user ann 3": "--user",
+    "trust ann -1": "argument missing",
+    "recommend ann --deny ratings.csv": "No line",
+    "recommend ann bo --anonymous": "one user",
     "unrate ann emma": "hasn't rated",
     "infer zed": "no user 'zed'",
     "infer ann --strength 2": "strength",

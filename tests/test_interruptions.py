@@ -1,4 +1,4 @@
-"""Kill the client or the server partway. TRUSTGRAPH_FAULT_ROUNDS=7 kills at 56 points and in 7 first starts."""
+"""Kill the client or the server partway. TRUSTGRAPH_FAULT_ROUNDS=2 kills at 48 points and in 4 first starts."""
 
 import os
 import subprocess
@@ -73,7 +73,8 @@ def test_running_again_ends_as_if_undisturbed(name, local_server, tmp_path, monk
         after = contents(graph)
 
     rng, steps = np.random.default_rng(0), int(undisturbed.stdout.split()[-1])
-    points = [(victim, step) for victim in ("client", "server") for step in rng.choice(steps, ROUNDS, False) + 1]
+    kills = {"client": 5 * ROUNDS, "server": ROUNDS}  # a server takes far longer to come back
+    points = [(victim, step) for victim, count in kills.items() for step in rng.choice(steps, count, False) + 1]
     for victim, step in points or [("server" if name == "load --replace" else "client", steps * 2 // 3)]:
         prepare()
         server = psutil.Process(local_server.running().pid)
@@ -96,7 +97,7 @@ def test_running_again_ends_as_if_undisturbed(name, local_server, tmp_path, monk
 
 
 @pytest.mark.skipif(not ROUNDS, reason="set TRUSTGRAPH_FAULT_ROUNDS to interrupt first starts too")
-@pytest.mark.parametrize("point", range(ROUNDS or 1))
+@pytest.mark.parametrize("point", range(2 * ROUNDS or 1))
 def test_a_first_start_can_be_run_again(point, tmp_path):
     server = LocalServer(tmp_path / "home")
     starter = subprocess.Popen([sys.executable, "-m", "trustgraph", "db", "start"], stderr=subprocess.PIPE, text=True)
@@ -124,6 +125,12 @@ def test_half_a_load_is_never_fitted_and_half_a_replacement_never_added_to(club,
             patch.setattr(loading, "write_edges", interrupt)
             club.load(data, replace=replacing)
         assert "was cut short. Run it again" in run("status").stdout
+        if replacing:
+            assert len(tg.Dataset.read(Path(club.status()["backup"]) / "ratings.csv").ratings) > 1_000
+            assert "--yes" in run("load", "--seen", "-", "--replace", stdin="user,item\na,b\n", fails=True).stderr
+        else:
+            club.load(dataset(seen=[("ann", "smaller")]))
+            cypher(club, "MATCH ({id: 'ann'})-[r:RATED]->() SET r.rating = 'invalid', r.at = 'too'")
         for call in refused:
             with pytest.raises(StoreError, match="cut short"):
                 call()

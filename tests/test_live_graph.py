@@ -9,6 +9,7 @@ import pytest
 import trustgraph as tg
 from tests.communities import dataset
 from tests.graphs import cypher
+from trustgraph import fitting
 from trustgraph.data.demo import demo_community
 from trustgraph.errors import InputError, ModelError
 from trustgraph.store import reading
@@ -195,3 +196,34 @@ def test_a_bad_edit_is_refused(graph, edit, cause):
     with pytest.raises(InputError, match=cause):
         edit(graph)
     assert (graph.status()["users"], graph.status()["items"]) == (1, 1)
+
+
+def test_a_deleted_item_leaves_the_lists(club):
+    club.fit("baseline")
+    top, *rest = club.recommend("ann", 4)["item"]
+    cypher(club, "MATCH (i:Item {id: $top}) DETACH DELETE i", top=top)
+    assert club.recommend("ann", 3)["item"].tolist() == rest
+    assert top not in set(pd.concat(club.recommend_all(3))["item"])
+
+
+def test_a_fit_deletes_only_the_models_that_hold_forgotten_users(graph, tmp_path):
+    graph.rate("ann", "dune", 4)
+    graph.fit("moletrust")
+    graph.rate("later", "dune", 2)
+    graph.forget("later")
+    graph.fit("baseline")
+    assert list(graph.status()["models"]) == ["moletrust", "baseline"]
+    graph.forget("ann")
+    with pytest.raises(InputError, match="no ratings"):
+        graph.fit()
+    assert not list((tmp_path / "home").rglob("*.npz"))
+
+
+def test_someone_forgotten_again_during_a_fit_stays_forgotten(graph, monkeypatch):
+    graph.load(dataset([("ann", "dune", 4), ("bo", "dune", 1)]))
+    graph.forget("bo")
+    graph.rate("bo", "dune", 1)
+    monkeypatch.setattr(fitting, "_annotations", lambda *_: graph.forget("bo"))
+    graph.fit("baseline")
+    assert graph.predict("bo", "dune").rating == graph.predict("nobody", "dune").rating
+    assert graph.status()["since_fit"]["forgotten"] == 1

@@ -72,6 +72,19 @@ def test_lists_are_filtered_and_full(model):
     assert model.recommend("ann", allow=[denied, "nothing", *rated])["item"].tolist() == [denied]
 
 
+def test_mistaken_arguments_are_named(model):
+    frame = pd.DataFrame({"user": ["ann"], "item": model.recommend("ann", 1)["item"]})
+    assert frame["item"][0] not in model.recommend(frame, deny=frame)["item"].tolist()
+    for call, cause in (
+        (lambda: tg.fit(frame), "Dataset.read"),
+        (lambda: tg.cluster("trust.csv"), "Dataset.read"),
+        (lambda: model.predict(("ann", "dune")), "Pairs are"),
+        (lambda: model.recommend("ann", exclude=["x"]), "no filter 'exclude'"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            call()
+
+
 def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
     model.save(tmp_path)
     arrays, description = tmp_path / "arrays.npz", tmp_path / "model.json"

@@ -53,6 +53,7 @@ def test_other_labels_and_types_are_never_touched(graph):
         ("REMOVE r.rating", "from 'ann' to 'dune' has no rating"),
         ("CREATE (u)-[:RATED {rating: 1}]->(i)", "from 'ann' to 'dune' exists more than once"),
         ("CREATE (u)-[:RATED {rating: 1}]->(:Item)", "RATED edge from 'ann' has no id"),
+        ("CREATE (u)-[:TRUSTS]->(:User {id: ''})", "has an id that is empty"),
         ("CREATE (u)-[:TRUSTS]->(:User {id: 7})", "has the id 7, which isn't a string"),
         ("CREATE (u)-[:TRUSTS {value: 9}]->(:User {id: 'cy'})", "TRUSTS edge from 'ann' to 'cy' has the value 9"),
     ],
@@ -98,7 +99,7 @@ def test_a_newer_graph_format_is_refused(graph):
     graph.load(SMALL)
     cypher(graph, "MATCH (s:Trustgraph) SET s.format = 2")
     for use in (graph.status, graph.dataset, lambda: graph.rate("a", "b", 1)):
-        with pytest.raises(StoreError, match="format 2.*Upgrade"):
+        with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
             use()
 
 

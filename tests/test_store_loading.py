@@ -94,6 +94,13 @@ def test_later_loads_keep_the_scales_and_replace_resets_them(graph):
     assert tables(graph.dataset())[:2] == [[["cy", "emma", 9]], [["cy", "ann", 1]]]
 
 
+def test_ratings_given_one_at_a_time_count_towards_the_scale(graph):
+    graph.rate("ann", "dune", 8)
+    with pytest.raises(InputError, match="--seen"):
+        graph.load(tg.Dataset.read(pd.DataFrame({"user": ["bo"], "item": ["dune"]})))
+    assert "The rating scale is 1 to 8." in graph.load(read([("bo", "dune", 3)])).notes
+
+
 def test_replace_removes_the_old_models_and_their_files(club, tmp_path):
     club.fit("baseline")
     club.load(dataset([("x", "y", 1)]), replace=True)

@@ -41,6 +41,13 @@ class Fits:
                     model = self._loaded[key] = self._load(state, name, fit)
         return model
 
+    def holds_forgotten(self, state: GraphState, name: str) -> bool:
+        """Whether a model's files hold someone who has been forgotten. Those that can't be read may."""
+        try:
+            return bool(state.forgotten and self.model(state, name).forgotten)
+        except ModelError:
+            return True
+
     def prune(self, state: GraphState) -> None:
         """Delete the files that the graph no longer names. Call with the lock held."""
         kept = {fit.id for _, fit in state.fits} | ({BACKUP} if REPLACE in state.unfinished else set())

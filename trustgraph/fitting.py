@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 from trustgraph.data.dataset import Dataset
+from trustgraph.errors import InputError
 from trustgraph.fits import Fits
 from trustgraph.models.crbm import Crbm
 from trustgraph.models.crbm_prtw import CrbmPrtw, CrbmPrtwSettings
@@ -22,25 +23,32 @@ from trustgraph.store.state import CLUSTER, FIT, LOAD, REPLACE, Fit
 def fit_graph(database: Database, fits: Fits, name: str, seed: int, settings: dict[str, object]) -> Model:
     with states.exclusive(database) as state:
         states.require_finished(state, REPLACE, LOAD)
-        began, counts = datetime.now(UTC).isoformat(), states.counts(database)
+        began = datetime.now(UTC).isoformat()
+        new = Fit(
+            f"{name}-{uuid4().hex}", began, states.counts(database), list(database.read("totals", since=began)[0][:2])
+        )
         data = read_dataset(database, state.scales, times=False)
-        with task(f"Fitting {name}"):
-            model = fit(data, name, seed=seed, **settings)
-        annotations = _annotations(model, data, seed)
-        labels = cluster(data, seed=seed) if name == DEFAULT else None
-
-        with states.marked_unfinished(database, state, FIT) as outcome:
-            new = Fit(f"{name}-{uuid4().hex}", began, counts)
-            model.save(fits.new_folder(state, new.id))
-            if annotations:
-                write_annotations(database, data, annotations)
-            if labels is not None:
-                write_clusters(database, labels)
-                outcome["strength"] = labels.attrs["strength"]
-                outcome["unfinished"] = [command for command in outcome["unfinished"] if command != CLUSTER]
-            # The other models' files still hold whoever has been forgotten, so they go.
-            others = [] if state.forgotten else [each for each in state.fits if each[0] != name]
-            outcome.update(fits=[*others, (name, new)], erased=state.forgotten)
+        kept = [(other, each) for other, each in state.fits if not fits.holds_forgotten(state, other)]
+        try:
+            if data.ratings.empty and data.seen.empty:  # no fit can follow, but forgotten users' files must still go
+                states.change_state(database, fits=kept, erased=len(state.forgotten))
+            with states.marked_unfinished(database, state, FIT) as outcome:
+                with task(f"Fitting {name}"):
+                    model = fit(data, name, seed=seed, **settings)
+                model.save(fits.new_folder(state, new.id))
+                if annotations := _annotations(model, data, seed):
+                    write_annotations(database, data, annotations)
+                if name == DEFAULT:
+                    labels = cluster(data, seed=seed)
+                    write_clusters(database, labels)
+                    unfinished = [command for command in outcome["unfinished"] if command != CLUSTER]
+                    outcome.update(strength=labels.attrs["strength"], unfinished=unfinished)
+                outcome.update(
+                    fits=[*(each for each in kept if each[0] != name), (name, new)], erased=len(state.forgotten)
+                )
+        except InputError:
+            fits.prune(states.read_state(database))
+            raise
         fits.prune(states.read_state(database))
     return model
 

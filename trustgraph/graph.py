@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import neo4j
 import pandas as pd
 
-from trustgraph.data.dataset import Dataset
+from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import as_id
 from trustgraph.errors import InputError, ModelError
 from trustgraph.explanations import Explanation
@@ -75,8 +75,7 @@ class Graph:
 
     def load(self, data: Dataset, *, replace: bool = False) -> loading.LoadReport:
         """Merge the data into the graph or, with `replace`, put it in place of the graph's data and models."""
-        if not isinstance(data, Dataset):
-            raise InputError(f"load takes a Dataset, not a {type(data).__name__}: see Dataset.read.")
+        require_dataset(data)
         with states.exclusive(self._database) as state:
             if not replace:
                 return loading.add(self._database, state, data)
@@ -89,7 +88,10 @@ class Graph:
         return reading.read_dataset(self._database, self._whole_state().scales)
 
     def export(self, folder: str | PathLike[str]) -> None:
-        self.dataset().write(folder)
+        data = self.dataset()
+        if not len(data.user_ids) and not len(data.item_ids):  # it could overwrite a good backup
+            raise InputError("The graph is empty, so nothing was exported. Check NEO4J_URI and TRUSTGRAPH_HOME.")
+        data.write(folder)
 
     def status(self) -> dict[str, Any]:
         """Counts, scales, fitted models, how far the data has moved since the last fit, and what was cut short."""
@@ -122,17 +124,20 @@ class Graph:
         """Remove a person from the graph and from answers at once, and from fitted files at the next fit."""
         edits.forget(self._database, as_id(user, "user"))
 
+    def unknown(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> list[tuple[str, str]]:
+        """("user", id) or ("item", id) for each of these ids that the graph doesn't have."""
+        if REPLACE in states.read_state(self._database).unfinished:
+            return []
+        unknown = []
+        for what, ids, find in (("user", [*users], reading.known_users), ("item", [*items], reading.item_details)):
+            known = find(self._database, ids) if ids else ()
+            unknown += [(what, name) for name in ids if name not in known]
+        return unknown
+
     def require(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> None:
         """Raise an InputError that names the first of these ids that the graph doesn't have."""
-        if REPLACE in states.read_state(self._database).unfinished:
-            return
-        for what, ids, find in (
-            ("user", list(users), reading.known_users),
-            ("item", list(items), reading.item_details),
-        ):
-            known = find(self._database, ids) if ids else ()
-            if unknown := [name for name in ids if name not in known]:
-                raise InputError(f"There is no {what} {unknown[0]!r} in the graph.")
+        for what, name in self.unknown(users, items):
+            raise InputError(f"There is no {what} {name!r} in the graph.")
 
     def predict(self, user: object, item: object, *, model: str | None = None) -> Prediction:
         user, item = as_id(user, "user"), as_id(item, "item")
@@ -158,31 +163,23 @@ class Graph:
     def recommend(self, users: object, n: int = 10, *, model: str | None = None, **filters: Any) -> pd.DataFrame:
         """The top `n` for one user or several. `allow`, `deny` and `category` filter the items."""
         names = list(dict.fromkeys(listed_ids(users, "user")))
-        if len(names) == 1:
-            live, rows = self._ask(names, model, reading.ROWS_FOR_LISTS)
-            group = names, live.profiles_for_lists(rows)
-            return self.with_titles(
-                next(live.model.recommend_in_blocks(names, n, source=lambda *_: iter([group]), **filters))
-            )
-        live, _ = self._ask([], model)
-        lists = pd.concat(live.lists(names, n, **filters), ignore_index=True)
-        in_order = pd.Index(names, dtype="str").get_indexer(pd.Index(lists["user"])).argsort(kind="stable")
-        return self.with_titles(lists.take(in_order).reset_index(drop=True))
+        live, rows = self._ask(names, model, reading.ROWS_FOR_LISTS)
+        return live.titled_lists(names, rows, n, **filters)
 
     def recommend_all(self, n: int = 10, *, model: str | None = None, **options: Any) -> Iterator[pd.DataFrame]:
         """Every user's list, a block of users at a time, in bounded memory. It also takes `scheduler`."""
         live, _ = self._ask([], model)
         titled = reading.has_titles(self._database)
-        for lists in live.lists(self._users(live), n, **options):
-            yield self.with_titles(lists, always=True) if titled else lists
+        for lists in live.all_lists(live.users(), n, **options):
+            yield reading.with_titles(self._database, lists, always=True) if titled else lists
 
     def write_recommendations(self, n: int = 10, *, model: str | None = None, **options: Any) -> int:
         """Store every user's list as RECOMMENDED edges, in place of the old ones, and say how many there are."""
         with states.exclusive(self._database) as state:
             states.require_finished(state, REPLACE)
             live, _ = self._ask([], model)
-            users = self._users(live)
-            derived.write_lists(self._database, state, users, live.lists(users, n, **options))
+            users = live.users()
+            derived.write_lists(self._database, state, users, live.all_lists(users, n, **options))
         return states.counts(self._database)["recommended"]
 
     def infer_trust(self, sources: object = None, **options: Any) -> pd.DataFrame:
@@ -213,15 +210,9 @@ class Graph:
                     outcome["strength"] = labels.attrs["strength"]
         return labels
 
-    def with_titles(self, frame: pd.DataFrame, always: bool = False) -> pd.DataFrame:
+    def with_titles(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The frame with the title and category of each `item`, if any of them has one."""
-        items = frame["item"].tolist()
-        details = reading.item_details(self._database, list(dict.fromkeys(items)))
-        if not always and not any(map(any, details.values())):
-            return frame
-        rows = [details.get(item, (None, None)) for item in items]
-        titles, categories = (pd.array([row[column] for row in rows], dtype="str") for column in (0, 1))
-        return frame.assign(title=titles, category=categories)
+        return reading.with_titles(self._database, frame)
 
     def _ask(self, users: list[str], model: str | None, what: str = reading.ROWS) -> tuple[Live, list[Any]]:
         """The users' rows, and the model that is current. One query does both while nothing has changed."""
@@ -236,9 +227,6 @@ class Graph:
                 version = states.read_state(self._database).version  # a new fit may just have removed these files
                 if version == state.version:
                     raise
-
-    def _users(self, live: Live) -> list[str]:
-        return live.model.user_ids.ids if REPLACE in live.state.unfinished else list(reading.user_ids(self._database))
 
     def _whole_state(self) -> states.GraphState:
         state = states.read_state(self._database)

@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.community import Profiles
-from trustgraph.models.model import Model
+from trustgraph.data.ids import is_id
+from trustgraph.models.model import Model, listed_ids
+from trustgraph.store import reading
 from trustgraph.store.database import Database
-from trustgraph.store.reading import ROWS, ROWS_FOR_LISTS, checked, fetch_rows, followers_in
+from trustgraph.store.raw_rows import checked, followers_in
+from trustgraph.store.reading import ROWS, ROWS_FOR_LISTS, fetch_rows
 from trustgraph.store.state import REPLACE, GraphState
 
 
@@ -58,8 +61,33 @@ class Live:
             for rows in self._apart(fetch_rows(self.database, names[start : start + size], what)[1]):
                 yield [row[0] for row in rows], profiles(rows)
 
-    def lists(self, names: list[str], n: int, **options: Any) -> Iterator[pd.DataFrame]:
-        return self.model.recommend_in_blocks(names, n, source=partial(self.groups, lists=True), **options)
+    def titled_lists(
+        self, names: list[str], rows: list[Any], n: int, deny: object = None, **options: Any
+    ) -> pd.DataFrame:
+        """The lists of users whose rows are at hand, in their order, without items that have since been deleted."""
+        groups = [([row[0] for row in group], self.profiles_for_lists(group)) for group in self._apart(rows)]
+        while True:
+            blocks = list(
+                self.model.recommend_in_blocks(names, n, source=lambda *_: iter(groups), deny=deny, **options)
+            )
+            lists = blocks[0]
+            if len(blocks) > 1:
+                lists = pd.concat(blocks, ignore_index=True)
+                lists = lists.take(
+                    pd.Index(names).get_indexer(pd.Index(lists["user"])).argsort(kind="stable")
+                ).reset_index(drop=True)
+            items = list(set(lists["item"].tolist()))
+            details = reading.item_details(self.database, items)
+            if len(details) == len(items) or REPLACE in self.state.unfinished:
+                return reading.titled(lists, details)
+            deny = self._with_deleted(deny)
+
+    def all_lists(self, names: list[str], n: int, deny: object = None, **options: Any) -> Iterator[pd.DataFrame]:
+        source = partial(self.groups, lists=True)
+        return self.model.recommend_in_blocks(names, n, source=source, deny=self._with_deleted(deny), **options)
+
+    def users(self) -> list[str]:
+        return self.model.user_ids.ids if REPLACE in self.state.unfinished else list(reading.user_ids(self.database))
 
     def groups_with_others(self, names: list[str], size: int) -> Iterator[tuple[list[str], Profiles]]:
         """As `groups`, each followed by everyone else's rows. The graph is read once."""
@@ -70,6 +98,11 @@ class Live:
             for own in self._apart([rows[name] for name in names[start : start + size]]):
                 group = dict.fromkeys(row[0] for row in own)
                 yield list(group), self.profiles(own + [rows[user] for user in fitted if user not in group])
+
+    def _with_deleted(self, deny: object) -> list[str]:
+        fitted = () if REPLACE in self.state.unfinished else self.model.item_ids.ids
+        present = set(filter(is_id, reading.item_ids(self.database)))
+        return [*([] if deny is None else listed_ids(deny, "item")), *(item for item in fitted if item not in present)]
 
     def _apart(self, rows: list[Any]) -> list[list[Any]]:
         """Newcomers share one number, so each who has said anything gets a group alone."""

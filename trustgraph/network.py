@@ -9,7 +9,7 @@ import pandas as pd
 
 from trustgraph import limits
 from trustgraph.data.community import Community
-from trustgraph.data.dataset import Dataset
+from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.rows import Array
 from trustgraph.models.model import listed_ids
 from trustgraph.trust import clusters
@@ -62,6 +62,7 @@ def infer_trust_in_blocks(
     Each source gets a row for every other user that it reaches, most trusted first, or for the first `n` of them.
     With `targets` it gets a row for each of those instead, reached or not. An unknown id has no edges.
     """
+    require_dataset(data)
     if n is not None:
         limits.check_count("n", n, limits.LIST_LENGTH)
     inference = _inference(data.community, strength, samples, seed)
@@ -81,6 +82,7 @@ def cluster(
 
     `attrs["strength"]` holds the strength that was used.
     """
+    require_dataset(data)
     strength = default_strength(data.community) if strength is None else strength
     labels = clusters.clusterings(data.community, strength, radius, seed, samples=samples)[0]
     frame = pd.DataFrame({"user": data.user_ids.array, "cluster": labels[:-1].astype(np.int64)})

@@ -48,7 +48,7 @@ RETURN s.version, rows;
 
 // name: rating_times
 // Microseconds since 1970: the driver takes ten times as long over a datetime. An integer is taken for timestamp().
-MATCH (u:User)-[r:RATED]->(i:Item) WHERE r.at IS NOT NULL
+MATCH (u:User)-[r:RATED]->(i:Item) WHERE r.at IS NOT NULL AND i.id IS NOT NULL
 WITH u, i, CASE
   WHEN r.at IS :: ZONED DATETIME THEN r.at
   WHEN r.at IS :: LOCAL DATETIME THEN datetime({datetime: r.at, timezone: 'UTC'})
@@ -56,8 +56,9 @@ WITH u, i, CASE
   WHEN r.at IS :: INTEGER THEN datetime({epochMillis: r.at})
 END AS at
 // Before 1970, epochSeconds rounds a fraction of a second up.
-WITH u, i, datetime.truncate('second', at).epochSeconds * 1000000 + at.microsecond AS microseconds
-RETURN u.id, collect(i.id), collect(coalesce(microseconds, false));
+WITH u, i, CASE WHEN at IS NOT NULL THEN datetime.truncate('second', at).epochSeconds * 1000000 + at.microsecond END AS time
+WITH u, collect(i.id) AS items, collect([time]) AS times
+RETURN u.id, items, [time IN times | time[0]];
 
 // name: item_details
 MATCH (i:Item) WHERE i.title IS NOT NULL OR i.category IS NOT NULL OR NOT EXISTS { (i)<-[:RATED|SEEN]-() }
@@ -67,6 +68,10 @@ RETURN collect([i.id, i.title, i.category]);
 UNWIND $items AS id
 MATCH (i:Item {id: id})
 RETURN collect([i.id, i.title, i.category]);
+
+// name: item_ids
+MATCH (i:Item)
+RETURN collect(i.id);
 
 // name: has_titles
 RETURN EXISTS { (i:Item WHERE i.title IS NOT NULL OR i.category IS NOT NULL) };

@@ -22,7 +22,7 @@ ON CREATE SET s.format = $format, s.graph = randomUUID(), s.version = randomUUID
 // name: change_state
 MATCH (s:Trustgraph {key: 'state'})
 SET s.version = randomUUID()
-SET s += $changes, s.forgotten = [key IN coalesce(s.forgotten, []) WHERE NOT key IN $erased];
+SET s += $changes, s.forgotten = coalesce(s.forgotten, [])[$erased..];
 
 // name: lock
 // Never committed. The uniqueness constraint holds off a second one until this transaction, or its client, ends.
@@ -34,9 +34,14 @@ RETURN COUNT { (:User) } AS users, COUNT { (:Item) } AS items,
        COUNT { (:User)-[:SEEN]->() } AS seen, COUNT { (:User)-[:IMPUTED]->() } AS imputed,
        COUNT { (:User)-[:IMPUTED_TRUST]->() } AS imputed_trusts, COUNT { (:User)-[:RECOMMENDED]->() } AS recommended;
 
-// name: rated_since
-MATCH (:User)-[r:RATED]->() WHERE r.at > datetime($time)
-RETURN count(r);
+// name: totals
+// With the counts, these show a changed value, whichever client changed it.
+CALL () {
+  MATCH (:User)-[r:RATED]->()
+  RETURN sum(toFloatOrNull(r.rating)) AS ratings, count(CASE WHEN r.at > datetime($since) THEN 1 END) AS rated
+}
+CALL () { MATCH (:User)-[t:TRUSTS]->() RETURN sum(toFloatOrNull(coalesce(t.value, 1))) AS trust }
+RETURN ratings, trust, rated;
 
 // name: rating_range
 MATCH (:User)-[r:RATED]->(:Item) WHERE r.rating IS :: INTEGER | FLOAT

@@ -35,10 +35,10 @@ def fit(model: str, seed: int, settings: dict[str, Any]) -> None:
 
     settings_of(model, settings)
     graph = open_graph()
-    forgotten = (held := graph.status())["since_fit"] and held["since_fit"]["forgotten"]
+    before = graph.status()["models"]
     fitted = graph.fit(model, seed=seed, **settings)
     note(f"Fitted {model} on {len(fitted.user_ids):,} users and {len(fitted.item_ids):,} items.")
-    if forgotten and (dropped := held["models"].keys() - {model}):
+    if dropped := before.keys() - graph.status()["models"].keys():
         note(f"Deleted the fits of {', '.join(sorted(dropped))}, which held forgotten users.")
 
 
@@ -121,11 +121,16 @@ def recommend(
         raise click.UsageError("--write goes with --all.")
     if everyone and (explain or anonymous):
         raise click.UsageError("--explain goes with named users, not with --all.")
+    if anonymous and len(set(users)) > 1:
+        raise click.UsageError("--anonymous names nobody, so it goes with one user at a time.")
     from trustgraph.data.reading import read_ids
 
     options |= {name: read_ids(path, encoding) for name, path in (("allow", allow), ("deny", deny)) if path}
     options["category"] = category or None
     graph = open_graph()
+    for name in options.keys() & {"allow", "deny"}:
+        if (ids := options[name]) and len(graph.unknown(items=ids)) == len(ids):
+            raise click.ClickException(f"No line of the --{name} file, such as {ids[-1]!r}, is the id of an item.")
     if write:
         note(f"Stored {graph.write_recommendations(**options):,} RECOMMENDED edges.")
     elif everyone:

@@ -71,8 +71,12 @@ def load(name: str | None, folder: str | None, replace: bool, yes: bool, **given
 
     data = read_public(name, folder) if name else Dataset.read(**given)
     graph = open_graph()
-    if replace and not yes and (held := graph.status())["users"] + held["items"]:
-        confirm(f"Delete the graph's {held['ratings']:,} ratings and {held['trusts']:,} trust edges?", yes)
+    if replace and not yes:
+        held = graph.status()
+        if held["backup"]:
+            confirm(f"This will also delete the old data that waits in {held['backup']}. Go on?", yes)
+        elif held["users"] + held["items"]:
+            confirm(f"Delete the graph's {held['ratings']:,} ratings and {held['trusts']:,} trust edges?", yes)
     say(str(graph.load(data, replace=replace)))
 
 
@@ -80,7 +84,10 @@ def load(name: str | None, folder: str | None, replace: bool, yes: bool, **given
 @click.argument("folder")
 def export(folder: str) -> None:
     """Write the graph's data as CSV files that `load` reads back whole."""
-    open_graph().export(folder)
+    graph = open_graph()
+    graph.export(folder)
+    if "load" in graph.status()["cut_short"]:
+        note("A `load` was cut short, so the graph, and this export, hold only part of its data.")
     note(f"Wrote ratings.csv, trust.csv, seen.csv and items.csv in {folder}.")
 
 
@@ -113,12 +120,15 @@ def _standing(held: dict[str, Any]) -> list[str]:
         moves = [
             f"{events[kind]}: {count:,}" if kind in events else f"{kind}: {count:+,}"
             for kind, count in held["since_fit"].items()
-            if count
+            if count and kind != "values_changed"
         ]
-        lines.append(f"Since the last fit, {', '.join(moves) or 'no count has changed'}.")
+        otherwise = "some values have changed" if held["since_fit"]["values_changed"] else "no change shows"
+        lines.append(f"Since the last fit, {', '.join(moves) or otherwise}.")
     if held["running"]:
         lines.append(f"A `{held['running']}` is under way.")
     lines += [f"A `{command}` was cut short. Run it again to finish it." for command in held["cut_short"]]
     if held["backup"]:
+        files = " ".join(f"--{table} {table}.csv" for table in TABLES)
         lines.append(f"The data from before it is exported in {held['backup']}.")
+        lines.append(f"To go back to that, run there: trustgraph load --replace {files}")
     return lines

@@ -15,9 +15,10 @@ NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # or click takes -1 for an 
 @click.argument("rating", type=float)
 def rate(user: str, item: str, rating: float) -> None:
     """Record USER's rating of ITEM. Either may be new."""
-    _refuse_options(user, item)
-    open_graph().rate(user, item, rating)
-    note(f"{user} rates {item} {rating:g}.")
+    graph = open_graph()
+    new = _newcomers(graph.unknown([user], [item]))
+    graph.rate(user, item, rating)
+    note(f"{user} rates {item} {rating:g}.{new}")
 
 
 @click.command()
@@ -36,9 +37,10 @@ def unrate(user: str, item: str) -> None:
 @click.argument("value", type=float, default=1.0)
 def trust(user: str, other: str, value: float) -> None:
     """Record that USER trusts OTHER. VALUE runs from -1 (distrust) to 1, the default."""
-    _refuse_options(user, other)
-    open_graph().trust(user, other, value)
-    note(f"{user} {'trusts' if value > 0 else 'distrusts'} {other} at {value:g}.")
+    graph = open_graph()
+    new = _newcomers(graph.unknown([user, other]))
+    graph.trust(user, other, value)
+    note(f"{user} {'trusts' if value > 0 else 'distrusts'} {other} at {value:g}.{new}")
 
 
 @click.command()
@@ -63,8 +65,9 @@ def forget(user: str, yes: bool) -> None:
     note(f"Forgot {user}. Run `trustgraph fit` to remove them from the fitted files too.")
 
 
-def _refuse_options(*ids: str) -> None:
-    """A mistyped option must not become a new user or item."""
-    for name in ids:
-        if name.startswith("--"):
-            raise click.NoSuchOption(name)
+def _newcomers(unknown: list[tuple[str, str]]) -> str:
+    """A sentence for each id that is about to be made. A mistyped option or a stray value must not become one."""
+    for what, name in unknown:
+        if name.startswith("-"):
+            raise click.UsageError(f"{name!r} is neither an option nor a known {what}. Is an argument missing?")
+    return "".join(f" {name} is a new {what}." for what, name in unknown)

@@ -9,6 +9,7 @@ import click
 
 from trustgraph.cli.options import format_option, parse_value, scheduler_option, seed_option, settings_option
 from trustgraph.cli.output import note, print_json, print_rows, say
+from trustgraph.cli.session import open_graph
 from trustgraph.models.registry import MODELS
 
 if TYPE_CHECKING:
@@ -67,8 +68,7 @@ def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_f
         raise click.UsageError(f"--folds doesn't go with --split {split}.")
     if options["test_share"] is not None and (options["test"] or split not in ("holdout", "time")):
         raise click.UsageError("--test-share goes only with a holdout or a split by time.")
-    with tg.connect() as graph:
-        data = graph.dataset()
+    data = open_graph().dataset()
     result = tg.evaluate(data, models or None, **{name: value for name, value in options.items() if value is not None})
     present(result, output_format, report, in_full=views)
 

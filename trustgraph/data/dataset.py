@@ -16,6 +16,7 @@ from trustgraph.data.community import Community
 from trustgraph.data.rows import Rows
 from trustgraph.data.scales import Origin, Scales, on_scales
 from trustgraph.data.vocabulary import Vocabulary, stable_keys
+from trustgraph.errors import InputError
 
 Source = str | PathLike[str] | pd.DataFrame  # "-" is standard input
 
@@ -98,3 +99,8 @@ class Dataset:
         categories[items(sorted_items["item"])] = self.category_ids.numbers(sorted_items["category"])
         unrated = seen.where(~ratings.holds(seen.owners(), seen.columns))
         return Community(ratings, trust, unrated, categories, stable_keys([*self.user_ids.ids, ""]))
+
+
+def require_dataset(data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise InputError(f"Expected a Dataset, not a {type(data).__name__}. Make one with Dataset.read(ratings=...).")

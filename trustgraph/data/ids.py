@@ -49,6 +49,11 @@ def id_texts(values: pd.Series[Any]) -> pd.Series[Any]:
     return pd.Series([_text(value) for value in distinct.to_numpy()], dtype="str").take(places).set_axis(values.index)
 
 
+def is_id(value: object) -> bool:
+    """Whether a value is already the text of an id."""
+    return type(value) is str and _text(value) is not None
+
+
 def id_fault(value: object) -> str:
     """Why a value is no id, as the rest of a sentence."""
     if isinstance(value, str):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from trustgraph import limits
-from trustgraph.data.dataset import Dataset, Source
+from trustgraph.data.dataset import Dataset, Source, require_dataset
 from trustgraph.errors import InputError
 from trustgraph.evaluation import significance, splits
 from trustgraph.evaluation.candidates import Candidate, Changes, Wanted, candidates_of
@@ -56,6 +56,7 @@ def evaluate(
     fake_accounts: refit with fake accounts added.
     scheduler: a Dask client or address, whose workers then run the folds.
     """
+    require_dataset(data)
     limits.check_count("seed", seed, limits.SEED, least=0)
     candidates = candidates_of(models, settings or {}, sweep or {})
     parts, how = _folds(data, split, test_share, folds, test, seed)

@@ -30,7 +30,9 @@ def draws(pairs: pd.DataFrame, salt: object) -> Array:
 
 
 def holdout(data: Dataset, test_share: float = 0.25, seed: int = 0) -> Fold:
-    return _hiding(data, draws(data.ratings, seed) < test_share)
+    """Of very few ratings, the one with the lowest draw is hidden even if none falls within the share."""
+    drawn = draws(data.ratings, seed)
+    return _hiding(data, (drawn < test_share) | (drawn == drawn.min(initial=1)))
 
 
 def k_fold(data: Dataset, folds: int = 5, seed: int = 0) -> list[Fold]:

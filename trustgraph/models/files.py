@@ -42,7 +42,7 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     groups["json"] = {name: _packed(getattr(model, name).ids) for name in VOCABULARIES}
     groups["copy"] = {"description": _packed(description)}
     arrays: dict[str, Any] = {f"{name}/{key}": array for name, group in groups.items() for key, array in group.items()}
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with drafted(folder / "arrays.npz", folder / "model.json") as (arrays_file, description_file):
@@ -54,7 +54,7 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
 
 def load_model(folder: str | PathLike[str]) -> Model:
     """Open a model written by `Model.save`."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     try:
         description = json.loads((folder / "model.json").read_bytes())
         if description["format"] > FORMAT:

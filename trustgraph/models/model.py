@@ -13,7 +13,7 @@ import pandas as pd
 
 from trustgraph import limits
 from trustgraph.data.community import Profiles
-from trustgraph.data.dataset import Dataset
+from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import as_id, as_ids
 from trustgraph.data.rows import Array, Rows
 from trustgraph.data.vocabulary import Vocabulary
@@ -66,10 +66,7 @@ class Model:
 
     def predict(self, pairs: Pairs, *, scheduler: Scheduler = None, source: Source | None = None) -> pd.DataFrame:
         """A rating for every (user, item), in order. `basis` is the model's name, or "baseline" for the fallback."""
-        if not isinstance(pairs, pd.DataFrame):
-            pairs = pd.DataFrame(list(pairs), columns=["user", "item"], dtype=object)
-        if not {"user", "item"} <= set(pairs.columns):
-            raise InputError(f"Pairs need the columns user and item, but have {list(pairs.columns)}.")
+        pairs = _pair_frame(pairs)
         users, items = as_ids(pairs["user"], "user"), as_ids(pairs["item"], "item")
         places, names = pd.factorize(users)
         item_numbers, picks = self.item_ids.numbers(items), []
@@ -106,6 +103,8 @@ class Model:
         """As `recommend`, a block of users at a time, in bounded memory."""
         limits.check_count("n", n, limits.LIST_LENGTH)
         names = self.user_ids.ids if users is None else list(dict.fromkeys(listed_ids(users, "user")))
+        if unknown := filters.keys() - set(Filters._fields):
+            raise InputError(f"There is no filter {min(unknown)!r}. The filters are allow, deny and category.")
         allowed, groups = self.allowed(Filters(**filters)), deque[list[str]]()
 
         def tasks() -> Iterator[tuple[Profiles, Array, int]]:
@@ -180,13 +179,29 @@ class Model:
         save_model(self, folder)
 
 
+def _pair_frame(pairs: Pairs) -> pd.DataFrame:
+    try:
+        if not isinstance(pairs, pd.DataFrame):
+            pairs = pd.DataFrame(
+                pairs if isinstance(pairs, dict) else list(pairs), columns=["user", "item"], dtype=object
+            )
+        return pairs[["user", "item"]]
+    except (KeyError, TypeError, ValueError):
+        raise InputError("Pairs are a DataFrame with the columns user and item, or a list of (user, item).") from None
+
+
 def listed_ids(ids: object, what: str) -> list[str]:
-    """One id or many, as a list of text."""
+    """One id or many, as a list of text. A DataFrame gives its column named `what`."""
+    if isinstance(ids, pd.DataFrame):
+        if what not in ids:
+            raise InputError(f"A DataFrame of ids needs the column {what!r}.")
+        ids = ids[what]
     return as_ids(ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids], what).tolist()
 
 
 def fit(data: Dataset, model: str = DEFAULT, *, seed: int = 0, **settings: object) -> Model:
     """Fit the named model. The same data and seed give the same model."""
+    require_dataset(data)
     limits.check_count("seed", seed, limits.SEED, least=0)
     kind, chosen = algorithm_named(model), settings_of(model, settings)
     if data.ratings.empty and data.seen.empty:

@@ -1,13 +1,13 @@
 """A Dataset into the graph. Each step is safe to repeat, so running a cut-short load again finishes it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.rows import Array, Rows
-from trustgraph.data.scales import Scales, spanning
+from trustgraph.data.scales import Range, rating_scale_of, spanning
 from trustgraph.errors import StoreError
 from trustgraph.home import private_folder
 from trustgraph.progress import task
@@ -42,16 +42,25 @@ class LoadReport:
 def add(database: Database, state: GraphState, data: Dataset) -> LoadReport:
     """Merge the data into the graph's. Call with the lock held."""
     states.require_finished(state, REPLACE)
-    data = data.on_scales(*state.scales)
+    data = data.on_scales(state.scales.rating or _scale_so_far(database, data), state.scales.trust)
     data.check_ids_match(user_ids(database))
-    scales = data.scales
-    if state.scales.rating is None and scales.rating:  # ratings given one at a time set no scale, but must fit it
-        low, high = database.read("rating_range")[0]
-        scales = scales._replace(rating=spanning(scales.rating, None if low is None else (low, high)))
-    with states.marked_unfinished(
-        database, state, LOAD, scales=scales, strength=None if len(data.trust) else state.strength
-    ):
-        return _write(database, data)
+    rows = [len(table) for table in (data.ratings, data.trust, data.seen, data.items)]
+    owed = list(map(max, rows, state.loading or rows))  # a smaller load can't be the one that was cut short
+    changes = {"scales": data.scales, "loading": owed, "strength": None if len(data.trust) else state.strength}
+    with states.marked_unfinished(database, state, LOAD, **changes) as outcome:
+        report = _write(database, data)
+        outcome.update({"loading": None} if rows == owed else {"unfinished": state.unfinished})
+    return report
+
+
+def _scale_so_far(database: Database, data: Dataset) -> Range | None:
+    """Ratings given one at a time set no scale, but the first load's must hold them."""
+    low, high = database.read("rating_range")[0]
+    return (
+        None
+        if low is None or data.ratings.empty
+        else spanning((low, high), data.scales.rating or rating_scale_of(data.ratings["rating"]))
+    )
 
 
 def replace_all(database: Database, state: GraphState, data: Dataset, backup: Path) -> LoadReport:
@@ -59,20 +68,16 @@ def replace_all(database: Database, state: GraphState, data: Dataset, backup: Pa
     data = data.on_scales(None, None)
     data.check_ids_match()
     if REPLACE not in state.unfinished and states.counts(database)["users"]:
-        try:
-            old = read_dataset(database, Scales())
-        except StoreError as error:
-            if error.__cause__:  # the server failed; data that is invalid is often why a user replaces it
-                raise
-        else:
-            with task("Keeping a copy of the old data"):
-                replace(old, scales=state.scales).write(private_folder(backup))
+        with task("Keeping a copy of the old data"):
+            read_dataset(database, state.scales, salvage=True).write(private_folder(backup))
     with states.marked_unfinished(database, state, REPLACE) as outcome:
         with task("Deleting the old data"):
             for step in ("delete_item_edges", "delete_user_edges", "delete_nodes"):
                 database.write_in_transactions(step)
         report = _write(database, data)
-        outcome.update(unfinished=[], fits=[], strength=None, scales=data.scales, erased=state.forgotten)
+        outcome.update(
+            unfinished=[], fits=[], strength=None, scales=data.scales, loading=None, erased=len(state.forgotten)
+        )
     return report
 
 

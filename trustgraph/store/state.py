@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from neo4j.exceptions import DriverError, Neo4jError
 
 from trustgraph.data.scales import Scales
-from trustgraph.errors import StoreError
+from trustgraph.errors import InputError, StoreError
 from trustgraph.progress import task
 from trustgraph.store.database import Database
 from trustgraph.store.statements import statement
@@ -24,6 +24,7 @@ class Fit(NamedTuple):
     id: str  # also the name of its folder
     at: str
     counts: dict[str, int]
+    totals: list[float]  # of the ratings and of the trust values
 
 
 class GraphState(NamedTuple):
@@ -34,6 +35,7 @@ class GraphState(NamedTuple):
     fits: tuple[tuple[str, Fit], ...] = ()  # by model, the latest last
     forgotten: tuple[int, ...] = ()  # keys of the users whom fitted files still hold
     strength: float | None = None  # the default for trust inference, as the last fit or clustering found it
+    loading: tuple[int, ...] = ()  # the rows in each table of an unfinished load
 
 
 def read_state(database: Database) -> GraphState:
@@ -59,6 +61,7 @@ def read_state(database: Database) -> GraphState:
             tuple((model, Fit(**fit)) for model, fit in json.loads(node.get("fits", "{}")).items()),
             tuple(node.get("forgotten", ())),
             node.get("strength"),
+            tuple(node.get("loading", ())),
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The (:Trustgraph) node was edited, and can't be read: {error!r}. Undo the edit.") from error
@@ -79,8 +82,8 @@ def claim(database: Database) -> GraphState:
     return state
 
 
-def change_state(database: Database, erased: Sequence[int] = (), **changes: Any) -> None:
-    """Set properties, and stop listing the `erased` users as forgotten. Call with the lock held."""
+def change_state(database: Database, erased: int = 0, **changes: Any) -> None:
+    """Set properties, and stop listing the first `erased` forgotten users. Call with the lock held."""
     if "fits" in changes:
         changes["fits"] = json.dumps({model: fit._asdict() for model, fit in changes["fits"]})
     if "scales" in changes:
@@ -126,7 +129,11 @@ def marked_unfinished(database: Database, state: GraphState, command: str, **cha
     others = [each for each in state.unfinished if each != command]
     change_state(database, unfinished=[*others, command], **changes)
     outcome: dict[str, Any] = {"unfinished": others}
-    yield outcome
+    try:
+        yield outcome
+    except InputError:  # refused before its first write, so nothing is half done
+        change_state(database, unfinished=state.unfinished)
+        raise
     change_state(database, **outcome)
 
 
@@ -135,5 +142,5 @@ def require_finished(state: GraphState, *commands: str) -> None:
         if command in state.unfinished:
             raise StoreError(
                 f"A `{command}` is under way or was cut short, so the graph holds only part of the data. "
-                "Let it end, or run it again."
+                "Let it end, run it again, or start afresh with `load --replace`."
             )

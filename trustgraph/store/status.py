@@ -1,5 +1,6 @@
 """What the graph holds, and how it stands to its last fit."""
 
+from math import isclose
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ def status_of(database: Database, state: GraphState, backup: Path) -> dict[str, 
     since_fit = None
     if fit:
         since_fit = {kind: now[kind] - fit.counts[kind] for kind in USERS_DATA}
-        since_fit |= {"rated": database.read("rated_since", time=fit.at)[0][0], "forgotten": len(state.forgotten)}
+        *totals, rated = database.read("totals", since=fit.at)[0]
+        since_fit |= {"rated": rated, "forgotten": len(state.forgotten)}
+        since_fit["values_changed"] = not all(map(isclose, totals, fit.totals))
     return {
         **now,
         "rating_scale": state.scales.rating,
