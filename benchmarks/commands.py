@@ -27,7 +27,7 @@ def measure(name: str) -> None:
         data.ratings[::10].to_csv(folder / "pairs.csv", index=False)
         user, item = data.trust["truster"].iloc[0], data.ratings["item"].iloc[0]
         del data
-        for command in (
+        commands = (
             ["load", "--ratings", folder / "ratings.csv", "--trust", folder / "trust.csv"],
             ["fit"],
             ["recommend", "--all", "--format", "csv"],
@@ -39,7 +39,8 @@ def measure(name: str) -> None:
             ["cluster"],
             ["rate", user, item, 3],
             ["export", folder / "export"],
-        ):
+        )
+        for command in commands[:3] if "-x" in name else commands:
             show(
                 name, " ".join(str(word).replace(f"{folder}/", "") for word in command), *process(TRUSTGRAPH, *command)
             )

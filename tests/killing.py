@@ -14,16 +14,24 @@ from trustgraph.home import home_folder
 from trustgraph.store import batches, database
 from trustgraph.store.server import LocalServer
 
-if __name__ == "__main__":
-    victim, step, delay, *command = sys.argv[1:]
-    pid = os.getpid() if victim == "client" else LocalServer(home_folder()).running().pid
+
+def watch_sessions(change, on_step):
+    """Make batches small, and call `on_step` as each session opens. `change` is `setattr` or a stand-in."""
     steps, session = itertools.count(1), database.Database.session
 
     def counted(*arguments):
-        if next(steps) == int(step):
-            threading.Timer(float(delay), os.kill, (pid, signal.SIGKILL)).start()
+        on_step(next(steps))
         return session(*arguments)
 
-    database.Database.session, database.RETRY_SECONDS, batches.BATCH = counted, 0, 300
-    main(command, standalone_mode=False)
-    print(next(steps) - 1)
+    change(database.Database, "session", counted)
+    change(batches, "BATCH", 300)
+    return steps
+
+
+if __name__ == "__main__":
+    victim, fatal_step, delay, *command = sys.argv[1:]
+    pid = os.getpid() if victim == "client" else LocalServer(home_folder()).running().pid
+    kill = threading.Timer(float(delay), os.kill, (pid, signal.SIGKILL))
+    watch_sessions(setattr, lambda step: step == int(fatal_step) and kill.start())
+    database.RETRY_SECONDS = 0
+    main(command)

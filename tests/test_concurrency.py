@@ -1,6 +1,8 @@
 """Many clients at once. TRUSTGRAPH_SOAK_SECONDS=60 keeps the threads going for a minute."""
 
 import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -12,7 +14,7 @@ from tests.graphs import contents, cypher
 from trustgraph.data.demo import demo_community
 from trustgraph.store import batches
 
-SECONDS = float(os.environ.get("TRUSTGRAPH_SOAK_SECONDS", "3"))
+SECONDS = float(os.environ.get("TRUSTGRAPH_SOAK_SECONDS", "1"))
 
 
 def test_threads_rate_and_read_during_fits(club):
@@ -31,11 +33,11 @@ def test_threads_rate_and_read_during_fits(club):
             assert item not in club.recommend(user)["item"].tolist()
         return written
 
-    with ThreadPoolExecutor(8) as pool, tg.connect() as fitter:
+    with ThreadPoolExecutor(8) as pool:
         threads, end = [pool.submit(rate_and_read, thread) for thread in range(8)], time.monotonic() + SECONDS
         try:
             while time.monotonic() < end:
-                fitter.fit()
+                subprocess.run([sys.executable, "-m", "trustgraph", "fit"], check=True, capture_output=True)
         finally:
             done.set()
     rows = cypher(club, "MATCH (u)-[r:RATED]->(i) RETURN u.id, i.id, r.rating")

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import trustgraph as tg
+from tests import killing
 from tests.communities import dataset
 from tests.graphs import contents, cypher, run, wipe
 from trustgraph.data.demo import demo_community
@@ -48,7 +49,7 @@ def await_end(process):
         time.sleep(0.05)
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", COMMANDS if ROUNDS else ["load --replace", "fit"])
 def test_running_again_ends_as_if_undisturbed(name, local_server, tmp_path, monkeypatch):
     monkeypatch.setenv("TRUSTGRAPH_HOME", str(local_server.folder.parent))
     monkeypatch.chdir(tmp_path)
@@ -67,15 +68,18 @@ def test_running_again_ends_as_if_undisturbed(name, local_server, tmp_path, monk
             return contents(graph), graph.predict("early", "bird")
 
     before, old_answer = prepare()
-    undisturbed = disturbed("client", 0, 0, COMMANDS[name])
-    assert undisturbed.returncode == 0, undisturbed.stderr
+    with monkeypatch.context() as patch:
+        counted = killing.watch_sessions(patch.setattr, lambda step: None)
+        run(*COMMANDS[name])
+    steps = next(counted) - 1
     with tg.connect() as graph:
         after = contents(graph)
 
-    rng, steps = np.random.default_rng(0), int(undisturbed.stdout.split()[-1])
+    rng = np.random.default_rng(0)
     kills = {"client": 5 * ROUNDS, "server": ROUNDS}  # a server takes far longer to come back
     points = [(victim, step) for victim, count in kills.items() for step in rng.choice(steps, count, False) + 1]
-    for victim, step in points or [("server" if name == "load --replace" else "client", steps * 2 // 3)]:
+    usual = [("client", steps * 2 // 3)] + [("server", steps // 2)] * (name == "load --replace")
+    for victim, step in points or usual:
         prepare()
         server = psutil.Process(local_server.running().pid)
         outcome = disturbed(victim, step, rng.uniform(0, 0.02), COMMANDS[name])

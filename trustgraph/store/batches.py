@@ -10,7 +10,7 @@ from trustgraph.data.rows import Array, Rows
 from trustgraph.progress import task
 from trustgraph.store.database import Database
 
-BATCH = 20_000
+BATCH = 50_000
 
 
 def write_rows(database: Database, names: str, rows: Sequence[Any], description: str, name: str = "rows") -> list[Any]:

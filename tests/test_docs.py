@@ -1,0 +1,81 @@
+"""The commands and programs in the docs, run as they are written."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import trustgraph as tg
+from tests.graphs import run
+from trustgraph.cli.demo import NEXT
+from trustgraph.data.demo import demo_community
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def run_lines(text):
+    """The output of each trustgraph command in the text, but for those that manage the server."""
+    commands = [
+        shlex.split(line, comments=True) for line in re.findall(r"(?:^\s*|&& )trustgraph (.*)", text, re.MULTILINE)
+    ]
+    return [run(*command).stdout for command in commands if "db" not in command]
+
+
+@pytest.fixture
+def own_files(graph, tmp_path, monkeypatch):
+    """The files that the docs' examples name."""
+    monkeypatch.chdir(tmp_path)
+    data = demo_community()
+    names = {"last-orbit": "dune", "golden-crown": "solaris"}
+    data.ratings.replace(names).to_csv("ratings.csv", index=False)
+    data.trust.to_csv("trust.csv", index=False)
+
+
+def test_the_tutorial(graph, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = "".join(blocks("docs/tutorial.md", "sh"))
+    for name, content in re.findall(r"cat > (\S+) <<END\n(.*?)END", script, re.DOTALL):
+        Path(name).write_text(content)
+    output = "".join(run_lines(script))
+    assert "ann trusts bo, who trusts cy, who gave it 5" in output
+    assert "fay trusts dee" in output
+    assert len(tg.Dataset.read("backup/ratings.csv").ratings) == 14
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
+def test_the_python_examples(own_files, page):
+    names = {}
+    for block in blocks(page, "python"):
+        exec(block, names)
+    assert isinstance(names["data"], tg.Dataset)
+
+
+def test_the_readmes_commands(own_files):
+    commands = "".join(block for block in blocks("README.md", "sh") if "demo" not in block)
+    assert "solaris for ann" in "".join(run_lines(commands))
+
+
+def test_the_demo_and_its_suggestions_keep_to_their_own_graph(local_server, tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "demo").symlink_to(local_server.folder.parent)  # spares starting another server
+    monkeypatch.setenv("NEO4J_URI", "any use of this is an error")
+    (shown,) = run_lines(blocks("README.md", "sh")[0])
+    assert "ann trusts " in shown
+    assert run_lines(NEXT.partition("On your own data")[0])[2].count("\nme ") == 10
+    assert not (tmp_path / "home" / "neo4j").exists()
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
