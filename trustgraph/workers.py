@@ -23,7 +23,7 @@ TASKS_PER_WORKER = 4
 def share_out(
     work: Callable[..., Result], shared: object, tasks: Iterable[tuple[Any, ...]], scheduler: Scheduler
 ) -> Iterator[Result]:
-    """`work(shared, *task)` for each task, in order. Each worker receives `shared` once, and few tasks are in flight."""
+    """`work(shared, *task)` for each task, in order. A worker receives `shared` once, and few tasks are in flight."""
     if scheduler is None:
         yield from (work(shared, *task) for task in tasks)
         return

@@ -84,7 +84,7 @@ def trust_weights(edges: Rows, similarities: Array, factors: Array, alpha: float
 
 
 def most_reached(weights: Rows, targets: Rows, excluded: Rows, width: int, count: int) -> Rows:
-    """For each user u, the `count` columns x outside `excluded` with the highest Σ_v weight(u,v) · [x in targets(v)]."""
+    """For each u, the `count` columns x outside `excluded` with the highest Σ_v weight(u,v) · [x in targets(v)]."""
 
     def block(start: int, stop: int) -> Rows:
         owners, columns, totals = _most_reached(weights, targets, excluded, width, count, start, stop)
