@@ -10,6 +10,10 @@ from trustgraph.data.demo import demo_community
 from trustgraph.store.jars import VERSION
 from trustgraph.store.server import LocalServer
 
+# Test workers and their servers share the cores, and idle maths threads would spin on them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
