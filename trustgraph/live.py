@@ -100,9 +100,11 @@ class Live:
                 yield list(group), self.profiles(own + [rows[user] for user in fitted if user not in group])
 
     def _with_deleted(self, deny: object) -> list[str]:
-        fitted = () if REPLACE in self.state.unfinished else self.model.item_ids.ids
+        denied = [] if deny is None else listed_ids(deny, "item")
+        if REPLACE in self.state.unfinished:
+            return denied
         present = set(filter(is_id, reading.item_ids(self.database)))
-        return [*([] if deny is None else listed_ids(deny, "item")), *(item for item in fitted if item not in present)]
+        return [*denied, *(item for item in self.model.item_ids.ids if item not in present)]
 
     def _apart(self, rows: list[Any]) -> list[list[Any]]:
         """Newcomers share one number, so each who has said anything gets a group alone."""

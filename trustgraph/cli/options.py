@@ -2,6 +2,7 @@
 
 import click
 
+from trustgraph import limits
 from trustgraph.models.registry import DEFAULT, MODELS
 
 
@@ -24,7 +25,7 @@ def _settings(context: click.Context, parameter: click.Parameter, pairs: tuple[s
 format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "csv", "json"]), default="table", help="How to print rows."
 )
-seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Fixes every random choice.")
+seed_option = click.option("--seed", type=click.IntRange(0, limits.SEED), default=0, help="Fixes every random choice.")
 settings_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_settings, help="Change a model's setting."
 )
