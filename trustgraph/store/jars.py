@@ -16,6 +16,8 @@ from trustgraph.progress import task
 
 VERSION = "5.26.30"
 MIRROR_VARIABLE = "TRUSTGRAPH_MAVEN_MIRROR"
+SIGNING_GROUP = "org.eclipse.collections"
+SIGNATURE_FILES = (b"META-INF/MANIFEST.MF", b"META-INF/ECLIPSE_.SF", b"META-INF/ECLIPSE_.RSA")
 
 
 class Jar(NamedTuple):
@@ -42,7 +44,7 @@ def server_jars() -> list[Path]:
 
 
 def fetch_jars(jars: list[Jar], folder: Path) -> list[Path]:
-    """The jars' paths in `folder`, after fetching each that is missing or damaged."""
+    """A class path in `folder`, after fetching each jar that is missing or damaged."""
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "download.lock"):
         if wanted := [jar for jar in jars if not jar.matches(jar.path_in(folder))]:
@@ -51,7 +53,18 @@ def fetch_jars(jars: list[Jar], folder: Path) -> list[Path]:
                 for _ in pool.map(lambda jar: _download(jar, folder), wanted):
                     advance(1)
             shutil.rmtree(folder / "incoming")
-    return [jar.path_in(folder) for jar in jars]
+        return [_unsigned(jar.path_in(folder)) if jar.group == SIGNING_GROUP else jar.path_in(folder) for jar in jars]
+
+
+def _unsigned(path: Path) -> Path:
+    """A copy in which Java finds no signature. Checking one takes most of a second, and adds nothing to the hash."""
+    content, copy, draft = path.read_bytes(), path.with_suffix(".unsigned.jar"), path.with_suffix(".draft")
+    for name in SIGNATURE_FILES:
+        content = content.replace(name, name[:-1] + b"_")  # of the same length, so the archive's offsets hold
+    if not copy.exists() or copy.read_bytes() != content:
+        draft.write_bytes(content)
+        draft.replace(copy)
+    return copy
 
 
 def _download(jar: Jar, folder: Path) -> None:
