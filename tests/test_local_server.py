@@ -1,6 +1,7 @@
 """The built-in server and its jars."""
 
 import hashlib
+import io
 import json
 import os
 import stat
@@ -10,6 +11,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
+from zipfile import ZipFile
 
 import psutil
 import pytest
@@ -17,7 +19,7 @@ import pytest
 import trustgraph as tg
 from tests.graphs import cypher, run, wipe
 from trustgraph.errors import StoreError
-from trustgraph.store.jars import MIRROR_VARIABLE, VERSION, Jar, fetch_jars
+from trustgraph.store.jars import MIRROR_VARIABLE, SIGNING_GROUP, VERSION, Jar, fetch_jars
 
 
 @pytest.fixture
@@ -87,6 +89,20 @@ def test_jars_are_checked_and_fetched_again_when_damaged(tmp_path, monkeypatch):
         with pytest.raises(StoreError, match=MIRROR_VARIABLE):
             fetch_jars([jar._replace(version="2")], tmp_path / "third")
         http.shutdown()
+
+
+def test_a_signed_jar_is_run_from_a_mended_copy_without_its_signature(tmp_path):
+    content = io.BytesIO()
+    with ZipFile(content, "w") as archive:
+        for name in ("META-INF/MANIFEST.MF", "META-INF/ECLIPSE_.SF", "META-INF/services/List", "List.class"):
+            archive.writestr(name, "text")
+    jar = Jar(hashlib.sha256(content.getvalue()).hexdigest(), SIGNING_GROUP, "thing", "1")
+    jar.path_in(tmp_path).write_bytes(content.getvalue())
+    fetch_jars([jar], tmp_path)[0].write_bytes(b"damaged")
+    with ZipFile(fetch_jars([jar], tmp_path)[0]) as archive:
+        assert not [name for name in archive.namelist() if name.endswith((".MF", ".SF"))]
+        assert archive.read("META-INF/services/List") == archive.read("List.class") == b"text"
+    assert jar.matches(jar.path_in(tmp_path))
 
 
 def test_compose_pins_the_same_version():

@@ -19,6 +19,7 @@ OPTIONS = [
     "--id-type=actual",  # a node's number is its place in the store, so nothing needs looking up
     "--input-encoding=UTF-8",
     "--legacy-style-quoting=false",
+    "--read-buffer-size=256k",  # one thread samples a whole buffer of each file before the work begins
     f"--threads={max(4, os.cpu_count() or 0)}",  # its stages wait on one another, so fewer leave cores idle
 ]
 
@@ -26,7 +27,7 @@ OPTIONS = [
 def build_database(data: Dataset, folder: Path) -> Path | None:
     """Work in the folder, and give the data folder that results, which has no constraints yet.
 
-    None if the importer refuses, as it does a title of millions of characters or a year past 9999.
+    None if the importer refuses, as it does a title longer than its buffer or a year past 9999.
     """
     java.prepare(folder)
     texts = (data.user_ids.array, data.item_ids.array, data.items["title"], data.items["category"])

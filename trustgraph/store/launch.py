@@ -17,7 +17,7 @@ from trustgraph.progress import task
 from trustgraph.store import java
 from trustgraph.store.database import Database
 from trustgraph.store.server import LocalServer, Running
-from trustgraph.store.state import claim
+from trustgraph.store.state import set_up
 from trustgraph.store.store_files import DATABASE, StoreFiles
 
 START_SECONDS = 600  # recovery after a crash replays the transaction log
@@ -43,7 +43,7 @@ def launch(server: LocalServer) -> Running:
             _check_database(server, running)  # the first query is slow, and the web server starts meanwhile
             if imported:  # open clients wait until it has had as many commits as the database that it replaces
                 with closing(Database.at(running.uri, server.auth(), DATABASE)) as database:
-                    claim(database)
+                    set_up(database)
             _await_line(folder, child, "Started.")
     return running
 

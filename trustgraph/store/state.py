@@ -53,7 +53,7 @@ def read_state(database: Database) -> GraphState:
             raise StoreError(
                 f"This graph has format {node['format']}, and this release reads up to {FORMAT}. Upgrade trustgraph."
             )
-        claimed = "graph" in node or "version" in node  # the importer leaves both, and the constraints, to `claim`
+        claimed = "graph" in node or "version" in node  # the importer leaves both, and the constraints, to `set_up`
         rating_scale = node.get("rating_scale")
         return GraphState(
             node["graph"] if claimed else None,
@@ -73,11 +73,16 @@ def claim(database: Database) -> GraphState:
     """The state, after making an unused database trustgraph's. Every write starts here."""
     state = read_state(database)
     if state.graph is None:
-        for subject in ("state", "user", "item"):
-            _constrain(database, f"trustgraph_{subject}")
-        database.write("create_state", format=FORMAT)
+        set_up(database)
         state = read_state(database)
     return state
+
+
+def set_up(database: Database) -> None:
+    """Add the constraints and the graph's id, where they are missing, to a database that holds no one else's data."""
+    for subject in ("state", "user", "item"):
+        _constrain(database, f"trustgraph_{subject}")
+    database.write("create_state", format=FORMAT)
 
 
 def _constrain(database: Database, name: str, tries: int = 3) -> None:
