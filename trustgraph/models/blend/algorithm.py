@@ -41,17 +41,22 @@ class Blend(Algorithm[BlendSettings]):
 
     @classmethod
     def learn(cls, community: Community, settings: BlendSettings, seed: int) -> State:
-        from trustgraph.models.blend.learning import learn_ratings
+        from trustgraph.models.blend.learning import learn_network, prepare
+        from trustgraph.models.lists.ranker import Ranker
+        from trustgraph.threads import serial_blas, side_by_side
         from trustgraph.trust.influence import influence
 
-        anchors = _anchor_numbers(community, settings.anchors)
-        weights = influence(community, anchors) if settings.defence else np.ones(community.n_users)
-        state = learn_ratings(community, weights, settings.factors, seed)
-        if settings.lists:
-            from trustgraph.models.lists.ranker import Ranker
-
-            state |= {LISTS + key: array for key, array in Ranker.learn(community, weights, seed).items()}
-        return state
+        anchors, rng = _anchor_numbers(community, settings.anchors), np.random.default_rng(seed)
+        with serial_blas:
+            weights = influence(community, anchors) if settings.defence else np.ones(community.n_users)
+            # Preparing takes the most memory, so nothing runs beside it.
+            features, lessons = prepare(community, np.maximum(weights, 1e-6), settings.factors, rng)
+            network, lists = side_by_side(
+                lambda: learn_network(lessons, rng),
+                lambda: Ranker.learn(community, weights, seed) if settings.lists else {},
+                "Learning to rank",
+            )
+        return features | network | {LISTS + key: array for key, array in lists.items()}
 
     def predict(self, asked: Profiles, rows: Array, items: Array) -> Estimates:
         ratings, spreads = np.empty((2, len(rows)))

@@ -42,15 +42,13 @@ class Pooled(NamedTuple):
     without: Array  # for each rating: of its owner's other ratings
 
 
-def learn_ratings(community: Community, influence: Array, factors: int, seed: int) -> State:
-    rng = np.random.default_rng(seed)
-    state, lessons = prepare(community, np.maximum(influence, 1e-6), factors, rng)
+def learn_network(lessons: Lessons, rng: np.random.Generator) -> State:
     network = train(*lessons, rng)
     sample = rng.permutation(len(lessons.targets))[:CALIBRATION_LESSONS]
     inputs, pulls, targets, weights = (part[sample] for part in lessons)
     verdicts = network.verdicts(inputs)
     misses = np.abs(targets - verdicts.corrections(pulls)) / verdicts.spreads
-    return state | network.state() | {"margin": np.array(_conformal(misses, weights))}
+    return network.state() | {"margin": np.array(_conformal(misses, weights))}
 
 
 def prepare(community: Community, influence: Array, factors: int, rng: np.random.Generator) -> tuple[State, Lessons]:
