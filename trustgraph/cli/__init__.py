@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls the Python API, and prints; heavy imports wait until it runs."""
 
+import gc
 import sys
 
 import click
@@ -34,6 +35,7 @@ def main(in_demo: bool) -> None:
     """
     from trustgraph.progress import listener
 
+    gc.set_threshold(50_000)  # rows from Neo4j are millions of lists, which the collector would search over and over
     context = click.get_current_context()
     token = listener.set(ProgressDisplay())
     context.call_on_close(lambda: listener.reset(token))
