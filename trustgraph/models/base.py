@@ -17,6 +17,9 @@ State: TypeAlias = dict[str, Array]
 class Settings:
     """A model's settings: numbers, flags and words, checked in `__post_init__` with `require`."""
 
+    def __post_init__(self) -> None:
+        """Each subclass calls its parent's first, so one with two parents has the checks of both."""
+
 
 def require(condition: bool, message: str) -> None:
     if not condition:

@@ -17,6 +17,7 @@ class BaselineSettings(Settings):
     item_shrinkage: float = 3.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require(min(self.user_shrinkage, self.item_shrinkage) > 0, "Shrinkage must be above 0.")
 
 

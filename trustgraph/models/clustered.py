@@ -26,6 +26,7 @@ class ClusterSettings(Settings):
     min_cluster: int = 5
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_sampling(self.strength)
         check_radius(self.radius)
         limits.check_count("clusterings", self.clusterings, MOST_CLUSTERINGS)

@@ -17,6 +17,7 @@ class CrbmSettings(Settings):
     device: str = "auto"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require(1 <= self.hidden <= 10_000 and 1 <= self.factors <= 1_000, "hidden and factors are out of range.")
         require(self.learning_rate > 0 and self.max_epochs >= 1, "learning_rate and max_epochs must be above 0.")
         require(self.device in ("auto", "cpu", "cuda"), "device must be auto, cpu or cuda.")

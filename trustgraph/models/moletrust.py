@@ -15,6 +15,7 @@ class MoleTrustSettings(NeighbourhoodSettings):
     threshold: float = 0.6
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         limits.check_count("horizon", self.horizon, FARTHEST_HORIZON)
         require(0 <= self.threshold <= 1, "threshold must be from 0 to 1.")
 

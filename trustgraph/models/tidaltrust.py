@@ -14,6 +14,7 @@ class TidalTrustSettings(NeighbourhoodSettings):
     horizon: int = FARTHEST_HORIZON
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         limits.check_count("horizon", self.horizon, FARTHEST_HORIZON)
 
 

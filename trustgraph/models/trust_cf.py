@@ -21,14 +21,13 @@ class TrustCfSettings(NeighbourhoodSettings):
     samples: int = SAMPLES
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_sampling(self.strength, self.samples, SAMPLES_AT_ONCE)
 
 
 @dataclass(frozen=True)
 class TrustClustersSettings(ClusterSettings, TrustCfSettings):
-    def __post_init__(self) -> None:
-        ClusterSettings.__post_init__(self)
-        TrustCfSettings.__post_init__(self)
+    """Each parent checks its own settings."""
 
 
 S = TypeVar("S", bound=TrustCfSettings)

@@ -16,14 +16,13 @@ class CorrelationSettings(NeighbourhoodSettings):
     min_common: int = 2
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require(2 <= self.min_common < 2**31, "min_common must be at least 2: a correlation needs two points.")
 
 
 @dataclass(frozen=True)
 class PearsonClustersSettings(ClusterSettings, CorrelationSettings):
-    def __post_init__(self) -> None:
-        ClusterSettings.__post_init__(self)
-        CorrelationSettings.__post_init__(self)
+    """Each parent checks its own settings."""
 
 
 S = TypeVar("S", bound=CorrelationSettings)

@@ -22,6 +22,7 @@ class WalkSettings(Settings):
     epsilon: float = 0.0001
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         limits.check_count("max_walks", self.max_walks, limits.SAMPLES)
         limits.check_count("min_walks", self.min_walks, limits.SAMPLES)
         require(self.epsilon >= 0, "epsilon can't be negative.")

@@ -31,6 +31,7 @@ class BlendSettings(Settings):
     lists: bool = True  # False skips the ranker, and lists are sorted by predicted rating
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require(0 <= self.factors <= MOST_FACTORS, f"factors must be from 0 to {MOST_FACTORS}.")
 
 
