@@ -72,6 +72,13 @@ def test_lists_are_filtered_and_full(model):
     assert model.recommend("ann", allow=[denied, "nothing", *rated])["item"].tolist() == [denied]
 
 
+def test_items_that_tie_at_the_top_of_the_scale_are_listed_by_popularity():
+    fans = [(f"fan {number}", item, 5) for item, count in (("a", 20), ("b", 40), ("c", 30)) for number in range(count)]
+    dull = [(user, f"dull {number}", 5 if user == "ann" else 1) for user in ("ann", "bob") for number in range(40)]
+    listed = tg.fit(dataset(fans + dull), "baseline").recommend("ann", 3)
+    assert listed[["item", "score"]].to_numpy().tolist() == [["b", 5], ["c", 5], ["a", 5]]
+
+
 def test_mistaken_arguments_are_named(model):
     frame = pd.DataFrame({"user": ["ann"], "item": model.recommend("ann", 1)["item"]})
     assert frame["item"][0] not in model.recommend(frame, deny=frame)["item"].tolist()

@@ -34,9 +34,7 @@ class Live:
         if REPLACE in self.state.unfinished:
             return model.scorer.community.profiles(users)
         ratings, seen = fresh.ratings.rows(model.item_ids), fresh.seen.rows(model.item_ids)
-        if len(seen.columns):
-            seen = seen.where(~ratings.holds(seen.owners(), seen.columns))
-        return Profiles(users, ratings, fresh.trust.rows(model.user_ids), seen, fresh=True)
+        return Profiles(users, ratings, fresh.trust.rows(model.user_ids), seen.without(ratings), fresh=True)
 
     def profiles_for_lists(self, rows: list[Any]) -> Profiles:
         asked = self.profiles(rows)

@@ -97,8 +97,7 @@ class Dataset:
         categories = np.full(len(self.item_ids) + 1, -1, np.int32)
         sorted_items = self.items.dropna(subset="category")
         categories[items(sorted_items["item"])] = self.category_ids.numbers(sorted_items["category"])
-        unrated = seen.where(~ratings.holds(seen.owners(), seen.columns))
-        return Community(ratings, trust, unrated, categories, stable_keys([*self.user_ids.ids, ""]))
+        return Community(ratings, trust, seen.without(ratings), categories, stable_keys([*self.user_ids.ids, ""]))
 
     def rating_times(self) -> Array | None:
         """When each of the community's ratings was given, in UTC, or None if the data has no dates."""

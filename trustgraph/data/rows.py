@@ -116,10 +116,17 @@ class Rows(NamedTuple):
         """Whether each (row, column) is a cell."""
         return ~np.isnan(self.at(rows, columns))
 
-    def best(self, count: int) -> Rows:
-        """Each row's `count` highest values, highest first rather than by column. Ties go to the lower column."""
+    def without(self, others: Rows) -> Rows:
+        """The same rows, less the cells that `others` has too."""
+        return self.where(~others.holds(self.owners(), self.columns)) if len(self.columns) else self
+
+    def best(self, count: int, merits: Array | None = None) -> Rows:
+        """Each row's `count` highest values, highest first rather than by column.
+
+        Ties go to the column with the higher merit, or without merits to the lower column.
+        """
         owners = self.owners()
-        order = np.lexsort((self.columns, -self.values, owners))
+        order = np.lexsort((self.columns if merits is None else -merits[self.columns], -self.values, owners))
         ranked = Rows(self.starts, self.columns[order], self.values[order])
         return ranked.where(np.arange(len(order)) - self.starts[owners] < count)
 

@@ -26,8 +26,7 @@ class CrbmPrtwSettings(WalkSettings, CrbmSettings):
     imputed_trust: int = 3
 
     def __post_init__(self) -> None:
-        WalkSettings.__post_init__(self)
-        CrbmSettings.__post_init__(self)
+        super().__post_init__()
         require(0 <= self.alpha <= 1, "alpha must be from 0 to 1.")
         limits.check_count("imputed", self.imputed, limits.IMPUTED_PER_USER)
         limits.check_count("imputed_trust", self.imputed_trust, limits.IMPUTED_PER_USER)
@@ -71,7 +70,7 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
 
     def move_weights(self, trust: Rows) -> Rows:
         extra = self.imputed_trust()
-        edges = trust.merged(extra.where(~trust.holds(extra.owners(), extra.columns))) if len(extra.columns) else trust
+        edges = trust.merged(extra.without(trust)) if len(extra.columns) else trust
         return edges.with_values(self.weights(edges))
 
     def imputed_ratings(self) -> Rows:

@@ -79,11 +79,12 @@ class Scorer:
         if not len(asked.users):
             return Rows.empty(0)
         touched = asked.touched()
-        scores = self.algorithm.rank(asked, allowed, n)
-        if scores is None:
+        if (scores := self.algorithm.rank(asked, allowed, n)) is not None:
+            lists = scores.best(n)
+        else:  # predicted ratings often tie, above all at the top of the scale
             shortlist = self._shortlist(asked, touched, allowed, n)
-            scores = shortlist.with_values(self.predict(asked, shortlist.owners(), shortlist.columns).ratings)
-        lists = scores.best(n)
+            ratings = self.predict(asked, shortlist.owners(), shortlist.columns).ratings
+            lists = shortlist.with_values(ratings).best(n, self._popularity)
         short = np.flatnonzero(lists.sizes() < n)
         if not len(short):
             return lists
@@ -92,12 +93,16 @@ class Scorer:
         )
 
     @cached_property
+    def _popularity(self) -> Array:
+        """How many have rated or seen each item."""
+        touched = np.concatenate([self.community.ratings.columns, self.community.seen.columns])
+        return np.bincount(touched, minlength=self.community.n_items)
+
+    @cached_property
     def _favourites(self) -> Array:
-        """Items by the fallback's rating, then by how many have rated or seen them."""
-        community = self.community
-        touched = np.concatenate([community.ratings.columns, community.seen.columns])
-        counts = np.bincount(touched, minlength=community.n_items)
-        return np.lexsort((-counts, -self.fallback.item_means(np.arange(community.n_items)))).astype(np.int32)
+        """Items by the fallback's rating, then by popularity."""
+        means = self.fallback.item_means(np.arange(self.community.n_items))
+        return np.lexsort((-self._popularity, -means)).astype(np.int32)
 
     def _shortlist(self, asked: Profiles, touched: Rows, allowed: Array, n: int) -> Rows:
         """The general favourites, and the items that most of a user's trustees have rated."""
