@@ -13,6 +13,7 @@ from benchmarks.inputs import load_command, named
 from benchmarks.timing import TRUSTGRAPH, process, scratch_server, show, timed
 
 ASKED = 2_000
+LOAD_ROUNDS = 5  # one round's ratios may be off by a tenth
 LOAD_CSV = """
 LOAD CSV FROM 'file:///{file}' AS row
 CALL (row) {{
@@ -83,7 +84,8 @@ def explore(graph: tg.Graph) -> None:
 
 if __name__ == "__main__":
     data = named(*sys.argv[1:] or ["epinions"])
-    first_loads(data)
+    for _ in range(LOAD_ROUNDS):
+        first_loads(data)
     with scratch_server(), tg.connect() as graph:
         graph.load(data)
         ours = min(timed(graph.dataset)[1] for _ in range(3))

@@ -15,6 +15,7 @@ SHORT_LIVED = "-XX:TieredStopAtLevel=1"  # the optimising compiler would cost mo
 FLAGS = [
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")),
     "-XX:+UseParallelGC",
+    "-XX:MetaspaceSize=256m",  # or loading its classes sets off full collections
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",  # a second of every start, spent on jars whose hashes were just checked
