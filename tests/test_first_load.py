@@ -77,6 +77,12 @@ def test_the_command_imports_before_the_first_start(server, tmp_path, monkeypatc
     assert (status["ratings"], status["trusts"], status["model"]) == (len(data.ratings), len(data.trust), "baseline")
 
 
+def test_a_title_longer_than_the_importers_buffer_is_refused_and_never_cut(tmp_path):
+    data = demo_community()
+    data.items.loc[0, "title"] = "long " * 60_000
+    assert first_load.build_database(data, tmp_path) is None
+
+
 def test_a_write_at_the_last_moment_is_kept_and_a_bare_index_mended(server, monkeypatch):
     stopped = LocalServer.stopped
 

@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
@@ -24,13 +25,15 @@ def test_a_fit_is_the_same_on_any_number_of_cores(monkeypatch):
     np.testing.assert_equal(*states)
 
 
-def test_blas_gets_its_threads_back_when_the_last_fit_ends():
-    with threadpool_limits(2):
-        before = blas_threads()
-        with serial_blas:
-            with serial_blas:
-                assert blas_threads() <= {1}
-            assert blas_threads() <= {1}
+def test_overlapping_fits_each_have_one_blas_thread_and_give_the_rest_back():
+    def fit(seconds):
+        with serial_blas():
+            time.sleep(seconds)
+            return blas_threads()
+
+    before = blas_threads()
+    with ThreadPoolExecutor(2) as pool:
+        assert all(threads <= {1} for threads in pool.map(fit, [0.1, 0.2]))
         assert blas_threads() == before
 
 

@@ -1,5 +1,6 @@
 """Using several cores in ways that leave a fit's result the same on any number of them."""
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -7,34 +8,30 @@ from threading import Event, Lock
 from typing import TypeVar
 
 import scipy.linalg  # noqa: F401 - loads SciPy's own BLAS, since only loaded libraries can be limited
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from trustgraph.progress import Advance, listener, task
 
 First = TypeVar("First")
 Second = TypeVar("Second")
 
-
-class _SerialBlas:
-    """Holds the process's BLAS to one thread while anyone is inside: its rounding depends on how many it has."""
-
-    def __init__(self) -> None:
-        self._lock, self._inside, self._limits = Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self._limits.enter_context(threadpool_limits(1, "blas"))
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._limits.close()
+_turns: dict[int, Lock] = {}  # by process, since a forked one may inherit a lock that is held
 
 
-serial_blas = _SerialBlas()
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread: its rounding depends on how many it has.
+
+    The limit is the whole process's, and only the thread that set it can lift it, so callers take turns.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(_turns.setdefault(os.getpid(), Lock()))
+        blas = ThreadpoolController().select(user_api="blas")
+        if any(library["num_threads"] > 1 for library in blas.info()):
+            stack.enter_context(blas.limit(limits=1))
+        else:  # as on Dask's workers, whose threads then needn't wait
+            stack.close()
+        yield
 
 
 def side_by_side(first: Callable[[], First], second: Callable[[], Second], description: str) -> tuple[First, Second]:

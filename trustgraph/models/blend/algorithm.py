@@ -48,14 +48,14 @@ class Blend(Algorithm[BlendSettings]):
         from trustgraph.trust.influence import influence
 
         anchors, rng = _anchor_numbers(community, settings.anchors), np.random.default_rng(seed)
-        with serial_blas:
+        with serial_blas():
             weights = influence(community, anchors) if settings.defence else np.ones(community.n_users)
             # Preparing takes the most memory, so nothing runs beside it.
             features, lessons = prepare(community, np.maximum(weights, 1e-6), settings.factors, rng)
-            network, lists = side_by_side(
-                lambda: learn_network(lessons, rng),
+            lists, network = side_by_side(
                 lambda: Ranker.learn(community, weights, seed) if settings.lists else {},
-                "Learning to rank",
+                lambda: learn_network(lessons, rng),
+                "Learning to blend",
             )
         return features | network | {LISTS + key: array for key, array in lists.items()}
 
