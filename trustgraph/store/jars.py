@@ -11,6 +11,7 @@ from typing import NamedTuple
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from trustgraph.drafts import drafted
 from trustgraph.errors import StoreError
 from trustgraph.progress import task
 
@@ -58,12 +59,12 @@ def fetch_jars(jars: list[Jar], folder: Path) -> list[Path]:
 
 def _unsigned(path: Path) -> Path:
     """A copy in which Java finds no signature. Checking one takes most of a second, and adds nothing to the hash."""
-    content, copy, draft = path.read_bytes(), path.with_suffix(".unsigned.jar"), path.with_suffix(".draft")
+    content, copy = path.read_bytes(), path.with_suffix(".unsigned.jar")
     for name in SIGNATURE_FILES:
         content = content.replace(name, name[:-1] + b"_")  # of the same length, so the archive's offsets hold
     if not copy.exists() or copy.read_bytes() != content:
-        draft.write_bytes(content)
-        draft.replace(copy)
+        with drafted(copy) as (file,):
+            file.write(content)
     return copy
 
 
