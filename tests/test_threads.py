@@ -16,6 +16,16 @@ def blas_threads():
     return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
 
 
+@pytest.fixture
+def two_blas_threads():
+    """The suite runs with one. They are set from a thread that ends, since a living one would keep control of them."""
+    with ThreadPoolExecutor(1) as pool:
+        limits = pool.submit(threadpool_limits, 2, "blas").result()
+    yield
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(limits.restore_original_limits).result()
+
+
 def test_a_fit_is_the_same_on_any_number_of_cores(monkeypatch):
     states = []
     for threads in (1, 3):
@@ -25,7 +35,7 @@ def test_a_fit_is_the_same_on_any_number_of_cores(monkeypatch):
     np.testing.assert_equal(*states)
 
 
-def test_overlapping_fits_each_have_one_blas_thread_and_give_the_rest_back():
+def test_overlapping_fits_each_have_one_blas_thread_and_give_the_rest_back(two_blas_threads):
     def fit(seconds):
         with serial_blas():
             time.sleep(seconds)
