@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -99,12 +99,19 @@ class Dataset:
         categories[items(sorted_items["item"])] = self.category_ids.numbers(sorted_items["category"])
         return Community(ratings, trust, seen.without(ratings), categories, stable_keys([*self.user_ids.ids, ""]))
 
-    def rating_times(self) -> Array | None:
-        """When each of the community's ratings was given, in UTC, or None if the data has no dates."""
-        if "at" not in self.ratings:
+    def times(self, table: Literal["ratings", "trust", "seen"]) -> Array | None:
+        """The UTC time of each edge in that table of `community`, or None if the table has no dates."""
+        frame = getattr(self, table)
+        if "at" not in frame:
             return None
-        order = np.lexsort((self.item_ids.numbers(self.ratings["item"]), self.user_ids.numbers(self.ratings["user"])))
-        times: Array = self.ratings["at"].dt.tz_convert(None).to_numpy("datetime64[us]")[order]
+        if table == "trust":
+            rows, columns = self.user_ids.numbers(frame["truster"]), self.user_ids.numbers(frame["trustee"])
+        else:
+            rows, columns = self.user_ids.numbers(frame["user"]), self.item_ids.numbers(frame["item"])
+        order = np.lexsort((columns, rows))
+        if table == "seen":
+            order = order[~self.community.ratings.holds(rows[order], columns[order])]
+        times: Array = frame["at"].dt.tz_convert(None).to_numpy("datetime64[us]")[order]
         return times
 
 

@@ -65,6 +65,6 @@ def _edges(data: Dataset) -> dict[str, Columns]:
         for edges, first in ((community.ratings, first_item), (community.trust, 0), (community.seen, first_item))
     )
     ratings["rating:double"], trust["value:double"] = community.ratings.values, community.trust.values
-    if (times := data.rating_times()) is not None:
+    if (times := data.times("ratings")) is not None:
         ratings["at:datetime"] = compute.strftime(pa.array(times, mask=np.isnat(times)), "%Y-%m-%dT%H:%M:%SZ")
     return {"RATED": ratings, "TRUSTS": trust, "SEEN": seen}

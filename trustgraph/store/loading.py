@@ -94,7 +94,7 @@ def _write(database: Database, data: Dataset) -> LoadReport:
 
     changed = dict.fromkeys(KINDS, 0)
     for kind, names, edges, ends, extras in (
-        ("ratings", "load_ratings", community.ratings, items, _microseconds(data.rating_times())),
+        ("ratings", "load_ratings", community.ratings, items, _microseconds(data.times("ratings"))),
         ("trusts", "load_trust", community.trust, users, None),
         ("seen", "load_seen", community.seen, items, None),
     ):

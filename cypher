@@ -1,0 +1,1 @@
+trustgraph/cypher
