@@ -1,5 +1,6 @@
 """Files for tests of reading and exporting."""
 
+import pandas as pd
 import pytest
 
 from trustgraph.data.dataset import Dataset
@@ -29,3 +30,8 @@ def refusal(folder, **given):
 def rows(frame):
     """The first three columns, as tuples."""
     return list(frame.iloc[:, :3].itertuples(index=False, name=None))
+
+
+def dates(frame):
+    """The `at` column as ISO text in UTC, with None for no date."""
+    return [None if pd.isna(at) else at.tz_convert(None).isoformat() for at in frame["at"]]
