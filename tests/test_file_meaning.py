@@ -120,7 +120,7 @@ def test_items_and_seen_pairs(tmp_path):
         tmp_path,
         ratings="user,item,rating\nmia,1,4\n",
         items="id,movie,genres,year\n1,1917,War,2019\n2,Up,,2009\n3,,,\n",
-        seen="user,item,date\nmia,1,?\nmia,2,?\nmia,2,?\n",
+        seen="user,item,date\nmia,1,\nmia,2,\nmia,2,\n",
     )
     assert rows(data.items.fillna("-")) == [("1", "1917", "War"), ("2", "Up", "-"), ("3", "-", "-")]
     assert rows(data.seen) == [("mia", "1"), ("mia", "2")]

@@ -13,8 +13,10 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.community import Community
+from trustgraph.data.headings import KINDS
 from trustgraph.data.rows import Array, Rows
 from trustgraph.data.scales import Origin, Scales, on_scales
+from trustgraph.data.validation import validated
 from trustgraph.data.vocabulary import Vocabulary, stable_keys
 from trustgraph.errors import InputError
 
@@ -27,7 +29,11 @@ def _empty(**columns: str) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Validated tables: no repeated pair, no self-trust, no missing id. `Dataset.read` makes one from anything else."""
+    """Tables with text ids, finite numbers, trust in [-1, 1], no repeated pair and no self-trust.
+
+    Ratings, trust and seen may have an `at` column of UTC times. A table that breaks a rule is an `InputError`:
+    `Dataset.read` makes a Dataset from frames that need converting or merging, and from files.
+    """
 
     ratings: pd.DataFrame = field(default_factory=lambda: _empty(user="str", item="str", rating="float64"))
     trust: pd.DataFrame = field(default_factory=lambda: _empty(truster="str", trustee="str", value="float64"))
@@ -36,6 +42,14 @@ class Dataset:
     scales: Scales = field(default_factory=Scales)
     notes: list[str] = field(default_factory=list)  # what reading merged, skipped and assumed
     origins: Mapping[str, Origin] = field(default_factory=dict, repr=False)
+    # `replace` hands these on, so that it checks only the tables that are new.
+    _valid: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name, kind in KINDS.items():
+            if getattr(self, name) is not self._valid.get(name, ...):
+                object.__setattr__(self, name, validated(getattr(self, name), kind))
+        object.__setattr__(self, "_valid", {name: getattr(self, name) for name in KINDS})
 
     @staticmethod
     def read(

@@ -29,6 +29,7 @@ TRUST = Kind("trust", ("truster", "trustee"), ("value", "at"), "value")
 SEEN = Kind("seen", ("user", "item"), ("at",))
 ITEMS = Kind("items", ("item",), ("title", "category"))
 PAIRS = Kind("pairs", ("user", "item"))
+KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, ITEMS)}
 
 FALLBACK = 3  # the rank of a name that counts only where no usual name is present
 TOP_ROWS = 20  # how far down a header is looked for

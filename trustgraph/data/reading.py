@@ -15,18 +15,15 @@ from trustgraph.data import mixups
 from trustgraph.data.columns import Layout, lay_out
 from trustgraph.data.dataset import Dataset, Source
 from trustgraph.data.export import unescaped
-from trustgraph.data.headings import ITEMS, PAIRS, RATINGS, SEEN, TRUST, Kind
-from trustgraph.data.ids import id_fault, id_texts
+from trustgraph.data.headings import ITEMS, KINDS, PAIRS, RATINGS, SEEN, TRUST, Kind
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.scales import Origin, Range, Scales, check_range, rating_scale_of, scale_notes, spanning
 from trustgraph.data.sources import check_line_lengths, decoded, open_table, source_name
 from trustgraph.data.table import Faults, Table, as_text, counted, is_blank, quoted
 from trustgraph.data.unpacking import file_bytes
-from trustgraph.data.values import read_dates, read_numbers
+from trustgraph.data.values import read_dates, read_id_cells, read_numbers
 from trustgraph.errors import InputError
 from trustgraph.progress import task
-
-KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, ITEMS)}
 
 
 class Parsed(NamedTuple):
@@ -58,7 +55,7 @@ def read_ids(source: str | os.PathLike[str], encoding: str = "utf-8") -> list[st
     check_line_lengths(text, name)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     cells, faults = pd.Series(lines, range(1, len(lines) + 1), dtype="str").str.strip(), Faults(name, "line")
-    ids = _read_ids(cells[cells != ""], "id", faults)
+    ids = read_id_cells(cells[cells != ""], "id", faults)
     faults.refuse()
     return ids.tolist()
 
@@ -94,14 +91,14 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Parsed:
     if layout.mark:
         options = replace(options, decimal=None)
         cells = {role: column if role == kind.number else unescaped(column) for role, column in cells.items()}
-    rows = pd.DataFrame({role: _read_ids(cells[role], role, faults) for role in kind.ids})
+    rows = pd.DataFrame({role: read_id_cells(cells[role], role, faults) for role in kind.ids})
     for role in (role for role in kind.details if role in cells):
         if role == kind.number:
             rows[role] = read_numbers(cells[role], role, options, faults)
         elif role != "at":
             rows[role] = as_text(cells[role]).where(~is_blank(cells[role]))
-        elif kind is RATINGS or (kind.number in cells and rows.duplicated(list(kind.ids)).any()):
-            rows[role] = read_dates(cells[role], options, faults)  # other dates only settle repeats
+        elif (dates := read_dates(cells[role], options, faults)).notna().any():
+            rows[role] = dates
     faults.refuse()
     for role in kind.ids:
         if len(rows) and not layout.mark and rows[role].head(100).str.fullmatch(r"[0-9]+\.0").all():
@@ -110,19 +107,10 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Parsed:
     return Parsed(rows, table.name, table.unit, layout._replace(columns={}))
 
 
-def _read_ids(cells: pd.Series[Any], role: str, faults: Faults) -> pd.Series[Any]:
-    ids = id_texts(cells)
-    faults.add(cells[ids.isna()], lambda cell: f"the {role} {id_fault(cell)}")
-    return ids
-
-
 def _add_ratings(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
     data, rows = _merged(data, parsed.rows, RATINGS, "rating")
     mark, numbers = parsed.layout.mark, rows.get("rating")
-    frame = rows[["user", "item"]].assign(rating=1.0 if numbers is None else numbers)
-    if "at" in rows and rows["at"].notna().any():
-        frame["at"] = rows["at"]
-    frame = frame.reset_index(drop=True)
+    frame = _in_order(rows.assign(rating=1.0 if numbers is None else numbers), RATINGS)
     origin = Origin(frame, parsed.name, parsed.unit, numbers, options.rating_scale is not None, mark is not None)
     scale: Range | None = spanning(options.rating_scale)
     if scale is None and mark and len(mark.scale) == 2:
@@ -149,7 +137,7 @@ def _add_trust(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
         data = _noting(data, f"Skipped {counted(int(own.sum()), 'row')} of self-trust.")
     data, rows = _merged(data, parsed.rows[~own], TRUST, "trust edge")
     mark, numbers = parsed.layout.mark, rows.get("value")
-    frame = rows[["truster", "trustee"]].reset_index(drop=True)
+    frame = _in_order(rows.assign(value=1.0), TRUST)
     stated = options.trust_scale is not None and mark is None and numbers is not None
     origin = Origin(frame, parsed.name, parsed.unit, numbers, stated, mark is not None, options.allow_unmatched)
     if parsed.layout.by_position:
@@ -206,11 +194,15 @@ def _merged(data: Dataset, rows: pd.DataFrame, kind: Kind, noun: str) -> tuple[D
     repeats = int((np.diff(np.sort(keys)) == 0).sum())
     if not repeats:
         return data, rows
-    dated = "at" in rows and rows["at"].notna().any()
+    dated = "at" in rows
     if dated:
         keys = keys.loc[rows["at"].sort_values(kind="stable", na_position="first").index]
     note = f"Merged {counted(repeats, f'repeated {noun}')}: the {'latest date' if dated else 'last row'} wins."
     return _noting(data, note), rows[~keys.duplicated(keep="last").sort_index()]
+
+
+def _in_order(rows: pd.DataFrame, kind: Kind) -> pd.DataFrame:
+    return rows[[role for role in kind.roles if role in rows]].reset_index(drop=True)
 
 
 def _noting(data: Dataset, *notes: str) -> Dataset:

@@ -135,7 +135,7 @@ def _json_lines_table(text: str, name: str) -> Table:
     def parsed(line: str) -> Any:
         try:
             return json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
 
     lines = enumerate(text.split("\n" if "\n" in text else "\r"), 1)

@@ -9,6 +9,7 @@ from typing import Any, Final
 import numpy as np
 import pandas as pd
 
+from trustgraph.data.ids import id_fault, id_texts
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.table import TEXT_KINDS, Faults, as_text, quoted
 
@@ -40,6 +41,12 @@ def numeric(cells: pd.Series[Any], decimal: str | None = None) -> pd.Series[Any]
     exact = cells.dtype.kind in "iu" or cells.dtype == "float64"
     numbers = cells.astype("float64") if exact else _by_spelling(cells, parse)
     return numbers.where(np.isfinite(numbers))
+
+
+def read_id_cells(cells: pd.Series[Any], role: str, faults: Faults) -> pd.Series[Any]:
+    ids = id_texts(cells)
+    faults.add(cells[ids.isna()], lambda cell: f"the {role} {id_fault(cell)}")
+    return ids
 
 
 def read_numbers(cells: pd.Series[Any], what: str, options: ReadOptions, faults: Faults) -> pd.Series[Any]:
