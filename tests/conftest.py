@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import trustgraph as tg
+from tests import lts_server
 from tests.graphs import wipe
 from trustgraph.data.demo import demo_community
 from trustgraph.store.jars import VERSION
@@ -37,13 +38,22 @@ def local_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def neo4j_login(request):
+def neo4j_login(request, tmp_path_factory):
     """The URI and login of a real Neo4j: in a container where a Docker engine answers, and otherwise built in."""
+    version = lts_server.VERSION if lts_server.CHOSEN else VERSION
     if docker_answers():
         from testcontainers.community.neo4j import Neo4jContainer
 
-        with Neo4jContainer(f"neo4j:{VERSION}-community") as container:
+        container = Neo4jContainer(f"neo4j:{version}-community")
+        if not lts_server.CHOSEN:
+            container.with_envs(
+                NEO4J_dbms_fleet__manager_enabled="false", NEO4J_server_fleet__discovery_enabled="false"
+            )
+        with container:
             yield container.get_connection_url(), (container.username, container.password)
+    elif lts_server.CHOSEN:
+        with lts_server.running(tmp_path_factory.mktemp("lts")) as (_, *login):
+            yield login
     else:
         server = request.getfixturevalue("local_server")
         yield server.start().uri, server.auth()
@@ -79,5 +89,5 @@ def docker_answers():
 
     try:
         return docker.from_env(timeout=5).ping()
-    except (docker.errors.DockerException, OSError):
+    except docker.errors.DockerException, OSError:
         return False

@@ -1,7 +1,6 @@
 """The built-in server and its jars."""
 
 import hashlib
-import io
 import json
 import os
 import stat
@@ -11,7 +10,6 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
-from zipfile import ZipFile
 
 import psutil
 import pytest
@@ -19,7 +17,7 @@ import pytest
 import trustgraph as tg
 from tests.graphs import cypher, run, wipe
 from trustgraph.errors import StoreError
-from trustgraph.store.jars import MIRROR_VARIABLE, SIGNING_GROUP, VERSION, Jar, fetch_jars
+from trustgraph.store.jars import MIRROR_VARIABLE, VERSION, Jar, fetch_jars
 
 
 @pytest.fixture
@@ -41,8 +39,11 @@ def test_it_is_private(server):
     logs = "".join(path.read_text(errors="replace") for path in server.folder.rglob("*.log"))
     assert password not in " ".join(process.cmdline()) + logs + run("db", "status").output
     with tg.connect() as graph:
-        assert cypher(graph, "SHOW SETTING 'dbms.usage_report.enabled' YIELD value") == [("false",)]
-        assert cypher(graph, "CALL dbms.components() YIELD versions, edition") == [([VERSION], "community")]
+        for setting in ("dbms.usage_report", "dbms.fleet_manager", "server.fleet_discovery", "server.http.x_forward"):
+            assert cypher(graph, f"SHOW SETTING '{setting}.enabled' YIELD value") == [("false",)]
+        assert ([VERSION], "community") in cypher(graph, "CALL dbms.components() YIELD versions, edition")
+    assert not process.net_connections("udp")
+    assert "WARN" not in (server.folder / "console.log").read_text()
 
 
 def test_data_survives_a_restart_and_two_starters_get_one_server(server):
@@ -89,20 +90,6 @@ def test_jars_are_checked_and_fetched_again_when_damaged(tmp_path, monkeypatch):
         with pytest.raises(StoreError, match=MIRROR_VARIABLE):
             fetch_jars([jar._replace(version="2")], tmp_path / "third")
         http.shutdown()
-
-
-def test_a_signed_jar_is_run_from_a_mended_copy_without_its_signature(tmp_path):
-    content = io.BytesIO()
-    with ZipFile(content, "w") as archive:
-        for name in ("META-INF/MANIFEST.MF", "META-INF/ECLIPSE_.SF", "META-INF/services/List", "List.class"):
-            archive.writestr(name, "text")
-    jar = Jar(hashlib.sha256(content.getvalue()).hexdigest(), SIGNING_GROUP, "thing", "1")
-    jar.path_in(tmp_path).write_bytes(content.getvalue())
-    fetch_jars([jar], tmp_path)[0].write_bytes(b"damaged")
-    with ZipFile(fetch_jars([jar], tmp_path)[0]) as archive:
-        assert not [name for name in archive.namelist() if name.endswith((".MF", ".SF"))]
-        assert archive.read("META-INF/services/List") == archive.read("List.class") == b"text"
-    assert jar.matches(jar.path_in(tmp_path))
 
 
 def test_compose_pins_the_same_version():

@@ -17,8 +17,8 @@ from trustgraph.store.store_files import DATABASE
 Columns = dict[str, Any]  # by the importer's headings
 OPTIONS = [
     "--id-type=actual",  # a node's number is its place in the store, so nothing needs looking up
-    "--input-encoding=UTF-8",
-    "--legacy-style-quoting=false",
+    "--bad-tolerance=0",  # by default, any number of rows may be left out
+    "--path-pattern-style=none",
     "--read-buffer-size=256k",  # one thread samples a whole buffer of each file before the work begins
     f"--threads={max(4, os.cpu_count() or 0)}",  # its stages wait on one another, so fewer leave cores idle
 ]
@@ -37,7 +37,8 @@ def build_database(data: Dataset, folder: Path) -> Path | None:
         for name, columns in tables.items():
             if len(table := pa.table(columns)):
                 csv.write_csv(table, folder / f"{name}.csv")
-                arguments.append(f"--{kind}={name}={name}.csv")
+                arguments.append(f"--{kind}={name}=./{name}.csv")
+    arguments.append(f"--max-off-heap-memory={java.megabytes(share=4, most=4096)}m")
     heap = f"-Xmx{java.megabytes(share=4, most=1024)}m"
     return folder / "data" if java.succeeds(folder, java.SHORT_LIVED, heap, java.ADMIN_TOOL, *arguments) else None
 

@@ -11,14 +11,12 @@ from typing import NamedTuple
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from trustgraph.drafts import drafted
 from trustgraph.errors import StoreError
 from trustgraph.progress import task
+from trustgraph.store.disk import cause_of, is_out_of_room
 
-VERSION = "5.26.30"
+VERSION = "2026.08.1"
 MIRROR_VARIABLE = "TRUSTGRAPH_MAVEN_MIRROR"
-SIGNING_GROUP = "org.eclipse.collections"
-SIGNATURE_FILES = (b"META-INF/MANIFEST.MF", b"META-INF/ECLIPSE_.SF", b"META-INF/ECLIPSE_.RSA")
 
 
 class Jar(NamedTuple):
@@ -35,37 +33,38 @@ class Jar(NamedTuple):
         return path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() == self.sha256
 
 
-def pinned_jars() -> list[Jar]:
-    lines = files("trustgraph.store").joinpath("jars.txt").read_text().splitlines()
-    return [Jar(*line.replace(" ", ":").split(":")) for line in lines if not line.startswith("#")]
-
-
 def server_jars() -> list[Path]:
-    return fetch_jars(pinned_jars(), user_cache_path("trustgraph") / f"neo4j-{VERSION}")
+    return release_jars(VERSION, files("trustgraph.store").joinpath("jars.txt").read_text())
+
+
+def release_jars(version: str, pins: str) -> list[Path]:
+    """The class path of a release, given the text of its pins."""
+    jars = [Jar(*line.replace(" ", ":").split(":")) for line in pins.splitlines() if not line.startswith("#")]
+    return fetch_jars(jars, user_cache_path("trustgraph") / f"neo4j-{version}")
 
 
 def fetch_jars(jars: list[Jar], folder: Path) -> list[Path]:
-    """A class path in `folder`, after fetching each jar that is missing or damaged."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "download.lock"):
+    """A class path in `folder`, after fetching each jar that is missing or damaged. A whole one may be read-only."""
+    try:
         if wanted := [jar for jar in jars if not jar.matches(jar.path_in(folder))]:
-            shutil.rmtree(folder / "incoming", ignore_errors=True)  # jgo would take a half-written file for whole
-            with task(f"Downloading Neo4j {VERSION}, once", len(wanted)) as advance, ThreadPoolExecutor(8) as pool:
-                for _ in pool.map(lambda jar: _download(jar, folder), wanted):
-                    advance(1)
-            shutil.rmtree(folder / "incoming")
-        return [_unsigned(jar.path_in(folder)) if jar.group == SIGNING_GROUP else jar.path_in(folder) for jar in jars]
+            folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder / "download.lock"):
+                _download_all([jar for jar in wanted if not jar.matches(jar.path_in(folder))], folder)
+    except OSError as error:
+        raise StoreError(
+            f"Can't keep Neo4j's jars in {folder}: {cause_of(error, folder)}. XDG_CACHE_HOME names another place."
+        ) from error
+    return [jar.path_in(folder) for jar in jars]
 
 
-def _unsigned(path: Path) -> Path:
-    """A copy in which Java finds no signature. Checking one takes most of a second, and adds nothing to the hash."""
-    content, copy = path.read_bytes(), path.with_suffix(".unsigned.jar")
-    for name in SIGNATURE_FILES:
-        content = content.replace(name, name[:-1] + b"_")  # of the same length, so the archive's offsets hold
-    if not copy.exists() or copy.read_bytes() != content:
-        with drafted(copy) as (file,):
-            file.write(content)
-    return copy
+def _download_all(jars: list[Jar], folder: Path) -> None:
+    shutil.rmtree(folder / "incoming", ignore_errors=True)  # jgo would take a half-written file for whole
+    try:
+        with task("Downloading Neo4j, once", len(jars)) as advance, ThreadPoolExecutor(8) as pool:
+            for _ in pool.map(lambda jar: _download(jar, folder), jars):
+                advance(1)
+    finally:
+        shutil.rmtree(folder / "incoming", ignore_errors=True)
 
 
 def _download(jar: Jar, folder: Path) -> None:
@@ -77,6 +76,8 @@ def _download(jar: Jar, folder: Path) -> None:
     try:
         path = maven.project(jar.group, jar.artifact).at_version(jar.version).artifact(jar.classifier).resolve()
     except (OSError, RuntimeError) as error:  # its text may hold a mirror's password
+        if is_out_of_room(error):
+            raise
         cause = getattr(error, "strerror", None) or "no answer, or no such file"
         raise StoreError(
             f"Can't download Neo4j's {jar.artifact} {jar.version} ({cause}). Check the network, name a Maven mirror "

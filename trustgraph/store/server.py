@@ -13,7 +13,7 @@ from trustgraph.errors import StoreError
 from trustgraph.home import private_folder
 from trustgraph.store.store_files import StoreFiles
 
-MAIN_CLASS = "org.neo4j.server.CommunityEntryPoint"
+MAIN_CLASS = "org.neo4j.server.Neo4jCommunity"
 USERNAME = "neo4j"
 STOP_SECONDS = 120
 
