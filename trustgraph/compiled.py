@@ -2,31 +2,34 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, cast
+from typing import cast
 
 import numba
 import numpy as np
 
+from trustgraph.kernel_cache import KernelCache
 from trustgraph.progress import task
-
-Function = TypeVar("Function", bound=Callable[..., object])
-Result = TypeVar("Result")
 
 BLOCKS_PER_THREAD = 16  # degrees are skewed, so equal blocks take unequal times
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile on first call and cache on disk. The kernel releases the GIL, so threads run it side by side."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel[Function: Callable[..., object]](function: Function) -> Function:
     """A kernel whose sums may be reordered into vector instructions. NaN and infinity keep their meaning."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(Function, numba.njit(**options)(function))
+    return _compiled(function, fastmath={"reassoc", "contract"})
 
 
-def in_blocks(work: Callable[[int, int], Result], count: int, description: str, least: int = 1) -> list[Result]:
+def _compiled[Function: Callable[..., object]](function: Function, **options: object) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = KernelCache(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def in_blocks[Result](work: Callable[[int, int], Result], count: int, description: str, least: int = 1) -> list[Result]:
     """Call `work(start, stop)` on blocks of at least `least` that cover `range(count)`, on NUMBA_NUM_THREADS threads.
 
     Plain threads rather than `prange`: numba's default pool aborts when two callers enter it at once.

@@ -51,7 +51,7 @@ def _client(scheduler: Client | str) -> Iterator[Any]:
         try:
             from distributed import Client
         except ImportError:
-            raise TrustgraphError("A scheduler needs Dask: install trustgraph with its `dask` extra.") from None
+            raise TrustgraphError("A scheduler needs Dask: `pip install 'dask[distributed]'`.") from None
         try:
             client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
