@@ -94,7 +94,9 @@ def test_clue_weights_match_their_formulas(monkeypatch, cells):
     monkeypatch.setattr(meetings, "SCRATCH_CELLS", 5 * cells)
     monkeypatch.setattr(meetings, "LEAST_KEYS", 1)
     community, rng = random_dataset(1, users=12, items=9, trusted=0.2).community, np.random.default_rng(0)
-    community = replace(community, categories=np.arange(community.n_items) % 3 - 1)
+    kinds = rng.random((community.n_items, 3)) < 0.4
+    assert {0, 1, 2} <= set(kinds.sum(axis=1))
+    community = replace(community, categories=Rows.of(*np.nonzero(kinds), 1.0, community.n_items))
     n_users, n_items, voices = community.n_users, community.n_items, rng.uniform(0.2, 1, community.n_users)
     state = prepare(community, voices, 2, rng)[0]
     features, (users, items) = Features(community, state), np.divmod(np.arange(n_users * n_items), n_items)
@@ -120,7 +122,9 @@ def test_clue_weights_match_their_formulas(monkeypatch, cells):
         cosines = own * shared / np.sqrt((counts + 3) * (counts[item] + 3))
         bias = centred[user, item] - errors[user, item] if rated[user, item] else state["items/vectors"][item, 0]
         agreement = own * ((voices * raters * (centred[:, item] - bias)) @ errors) / (shared + 10)
-        category = own * (community.categories == community.categories[item]) * (community.categories >= 0)
+        category = (
+            own * (kinds & kinds[item]).sum(axis=1) / np.sqrt(np.maximum(kinds.sum(axis=1) * kinds[item].sum(), 1))
+        )
         assert weights[evidence.ALIKE, :n_items] == pytest.approx(cosines, abs=1e-6)
         assert weights[evidence.AGREEING, :n_items] == pytest.approx(agreement, abs=1e-6)
         assert weights[evidence.SAME_CATEGORY, :n_items] == pytest.approx(0.25 * category)

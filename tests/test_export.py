@@ -1,13 +1,17 @@
 import csv
 import io
 import os
+import stat
 from dataclasses import replace
+from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import trustgraph as tg
 from tests.communities import dataset
 from tests.files import read, refusal, rows
 from trustgraph.data.dataset import Dataset
@@ -18,10 +22,10 @@ from trustgraph.errors import InputError
 TABLES = ("ratings", "trust", "seen", "items")
 SMALL = dataset([("=mia", "up", 4.0)], [("=mia", "raj", 0.25)], [("user", "item")])
 
-PIECES = [*" \t\r\n\xa0\ufeff\x1f'\",;|=+-@#%\\", "::", "user", "item", "NA", "007", "1.0", "é"]
+PIECES = [*" \t\r\n\xa0\ufeff\x1f'\",;|=+-@#%\\", "::", "\0", "[]", "['a']", "user", "item", "NA", "007", "1.0", "é"]
 texts = st.lists(st.sampled_from(PIECES), max_size=5).map("".join) | st.text(st.characters(codec="utf-8"), max_size=5)
 ids = texts.filter(lambda text: text.strip() and "\0" not in text)
-dates = st.none() | st.datetimes(pd.Timestamp("1900").to_pydatetime(), pd.Timestamp("2200").to_pydatetime())
+dates = st.none() | st.datetimes() | st.sampled_from([datetime.min, datetime.max])
 
 
 @st.composite
@@ -32,10 +36,15 @@ def datasets(draw):
     ratings = table(ids, ids, st.floats(-1e6, 1e6))
     trust = [edge for edge in table(ids, ids, st.floats(-1, 1)) if edge[0] != edge[1]]
     data = dataset(ratings, trust, table(ids, ids))
-    at = pd.Series([draw(dates) for _ in ratings], dtype="datetime64[us]").dt.tz_localize("UTC")
-    items = pd.DataFrame(table(ids, st.none() | ids, st.none() | ids, key=1), columns=data.items.columns, dtype="str")
-    dated = data.ratings.assign(at=at) if at.notna().any() else data.ratings
-    return replace(data, ratings=dated, items=items).on_scales(None, draw(st.sampled_from([None, 1.0, 10.0])))
+    text = st.none() | texts
+    items = pd.DataFrame(table(ids, text, text, key=1), columns=data.items.columns, dtype="str")
+
+    def dated(frame):
+        at = pd.Series(np.array([draw(dates) for _ in frame.index], "datetime64[us]")).dt.tz_localize("UTC")
+        return frame.assign(at=at) if at.notna().any() else frame
+
+    data = Dataset(dated(data.ratings), dated(data.trust), dated(data.seen), items)
+    return data.on_scales(None, draw(st.sampled_from([None, 1.0, 10.0])))
 
 
 def read_back(folder):
@@ -66,6 +75,40 @@ def test_any_well_quoted_file_gives_its_rows(tmp_path_factory, ratings, separato
     assert rows(read(tmp_path_factory.mktemp("file"), ratings=text.getvalue()).ratings) == ratings
 
 
+@pytest.mark.parametrize("piece", ["\0", "x", 'a,"b" ', "a\r\n\t;|", "(", " "])
+@pytest.mark.parametrize("length", [10, 300_000, 2_000_000])
+def test_a_text_of_any_length_reads_back(tmp_path, piece, length):
+    text = piece * (length // len(piece))
+    items = pd.DataFrame({"item": ["a", "b", "c"], "title": [text, "B", "C"], "category": ["x", None, text[:999]]})
+    Dataset(items=items).write(tmp_path)
+    assert read_back(tmp_path).items.equals(items)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+@pytest.mark.parametrize("kind", ["export", "model"])
+def test_only_the_owner_can_read_exports_and_models(tmp_path, monkeypatch, kind):
+    def mode(file):
+        return stat.S_IMODE(os.stat(file).st_mode)  # noqa: PTH116
+
+    def opening(*arguments, original=os.open, **options):
+        descriptor = original(*arguments, **options)
+        first_modes.append(mode(descriptor))
+        return descriptor
+
+    write, first_modes = SMALL.write if kind == "export" else tg.fit(SMALL, "baseline").save, []
+    tmp_path.chmod(0o755)
+    monkeypatch.setattr(os, "open", opening)
+    umask = os.umask(0)
+    try:
+        write(tmp_path / "new" / "inner")
+        write(tmp_path)
+    finally:
+        os.umask(umask)
+    assert set(first_modes) == {0o600}
+    assert {(path.is_dir(), mode(path)) for path in tmp_path.rglob("*")} == {(True, 0o700), (False, 0o600)}
+    assert mode(tmp_path) == 0o755
+
+
 def test_an_export_is_plain_csv(tmp_path):
     SMALL.write(tmp_path)
     opened = pd.read_csv(tmp_path / "ratings.csv")
@@ -86,7 +129,7 @@ def test_an_edited_or_newer_export_is_refused(tmp_path):
     SMALL.write(tmp_path)
     text = (tmp_path / "trust.csv").read_text()
     assert "line 3: the trust value 5" in refusal(tmp_path, trust=text + "raj,zoe,5\n")
-    assert "Upgrade" in refusal(tmp_path, trust=text.replace("export 1", "export 2"))
+    assert "Upgrade" in refusal(tmp_path, trust=text.replace("export 2", "export 3"))
 
 
 def test_only_an_earlier_export_is_overwritten(tmp_path):

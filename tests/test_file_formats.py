@@ -9,6 +9,7 @@ import zipfile
 import pandas as pd
 import pyarrow as pa
 import pytest
+import scipy.io
 
 from tests.files import read, refusal, rows, written
 from trustgraph import limits
@@ -37,6 +38,11 @@ def tarred(content):
     return buffer.getvalue()
 
 
+def matlab(arrays):
+    scipy.io.savemat(buffer := io.BytesIO(), arrays)
+    return buffer.getvalue()
+
+
 def workbook(start=0, **sheets):
     with pd.ExcelWriter(buffer := io.BytesIO(), engine="openpyxl") as writer:
         for title, frame in sheets.items():
@@ -59,7 +65,8 @@ SAME = {
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "row numbers": FRAME.to_csv(),
     "extra columns": FRAME.assign(id=1, review='Good,\n"very"', title="x", genres="Film|Book|Game").to_csv(index=False),
-    "one unknown name": "user,thing,rating\n" + BODY,
+    "a title for the item": "user,title,your rating\n" + BODY,
+    "typed names": "user_id:token,item_id:token,rating:float\n" + BODY,
     "joined files": CLEAN.replace("raj", "user,item,rating\nraj"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
@@ -129,7 +136,9 @@ def test_faults_have_their_true_lines(tmp_path):
         "line 6: the rating 'fine' isn't a finite number",
         "line 8: the item is empty",
         "line 9: the rating 'NaN' isn't a finite number",
-        "line 10: there are more than 4 cells: quote any that holds the separator",
+        "line 10: there are more than 4 cells",
+        "One pair belongs on each row. Quote any cell that holds the separator. "
+        "Say --unrated-as-seen to load rows with no rating as seen.",
         f"{tmp_path / 'trust.csv'}, line 3: the trustee is empty.",
     ]
 
@@ -158,11 +167,14 @@ def test_many_faults_are_counted(tmp_path):
         (zipped({"xl/workbook.xml": "?"}), "damaged Excel"),
         (FRAME.to_parquet()[:-9], "damaged Parquet"),
         (workbook(a=FRAME, b=FRAME), "--sheet"),
+        ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 2 4\n", "a Matrix Market file"),
+        (matlab({"rating": [[1, 2, 4]]}), "a MATLAB .mat file"),
+        ("7 1 2 3 4 5 6\n8 2 3\n9 1 4 5 6\n10 2 6\n", "One pair belongs on each row"),
+        ("user,item\nmia,up\0\n", "line 2: a zero byte"),
         (b"\xd0\xcf\x11\xe0", ".xlsx"),
         (FRAME.assign(rating=[1, None, 2]), "The ratings frame, position 1: the rating is empty"),
         ([("mia", "up", 5)], "a path or a DataFrame"),
         (CLEAN + "x" * (limits.ID_CHARACTERS + 1) + ",up,4", "line 5: the user has 1,001 characters"),
-        (CLEAN + "x" * (limits.LINE_BYTES + 1), "line 5: the line is longer"),
         ("1," * limits.COLUMNS, "columns, and the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
@@ -180,7 +192,14 @@ def test_the_unpacked_size_is_limited(tmp_path, monkeypatch, pack):
 def test_missing_files_and_bad_options_are_named(tmp_path):
     assert "No such file" in refusal(tmp_path, ratings=tmp_path / "absent.csv")
     assert "directory" in refusal(tmp_path, ratings=tmp_path)
-    bad = {"encoding": "klingon", "decimal": ";", "separator": '"', "trust_scale": 0, "rating_scale": (5, 1)}
+    bad = {
+        "encoding": "klingon",
+        "decimal": ";",
+        "separator": '"',
+        "quoting": "x",
+        "trust_scale": 0,
+        "rating_scale": (5, 1),
+    }
     for option, value in bad.items():
         assert f"--{option.replace('_', '-')}" in refusal(tmp_path, ratings=CLEAN, **{option: value})
     assert "no option 'sep'" in refusal(tmp_path, ratings=CLEAN, sep=",")
@@ -194,3 +213,20 @@ def test_pairs_keep_their_order_and_repeats(tmp_path):
 
 def test_a_list_of_ids_has_one_on_each_line(tmp_path):
     assert read_ids(written(tmp_path, "ids", "\ufeff007\r\n\r\n Up, again \nNA")) == ["007", "Up, again", "NA"]
+
+
+def test_the_widest_file_is_read_or_refused_briefly(tmp_path):
+    extra = ",".join(f"c{number}" for number in range(limits.COLUMNS - 3))
+    assert rows(read(tmp_path, ratings=f"user,item,rating,{extra}\nmia,up,5,{extra}\n").ratings) == [("mia", "up", 5)]
+    message = refusal(tmp_path, ratings=f"mia,up,5,{extra}\n")
+    assert "its 2,000 columns" in message
+    assert len(message) < 1_000
+
+
+def test_a_quote_in_a_tab_separated_file_may_be_text(tmp_path):
+    titles = ['"Heat" and dust', "Up", '7" single']
+    text = "id\ttitle\n" + "".join(f"{number}\t{title}\n" for number, title in enumerate(titles))
+    assert read(tmp_path, items=text).items["title"].tolist() == titles
+    titles.append("Two\nlines")
+    quoted = pd.DataFrame({"title": titles}).rename_axis("id").to_csv(sep="\t")
+    assert read(tmp_path, items=quoted).items["title"].tolist() == titles

@@ -162,3 +162,24 @@ def test_trust_that_matches_no_rater(tmp_path):
     read(tmp_path, trust="u7,u8\n").check_ids_match(["7"])
     with pytest.raises(InputError, match="like '7'"):
         alone.check_ids_match(["7"])
+
+
+@pytest.mark.parametrize(
+    ("described", "note"),
+    [
+        ("42 77", "1 would but for leading zeros"),
+        ("42 00X", "1 would but for"),
+        ("a b", "2 of the 2 ids"),
+        ("0042 b", None),
+    ],
+)
+def test_items_that_match_no_rating_are_noted(tmp_path, described, note):
+    items = "isbn,title\n" + "".join(f"{item},Up\n" for item in described.split())
+    notes = read(tmp_path, ratings="user,isbn,rating\nmia,0042,4\nmia,00X,2\n", items=items).notes
+    assert [note in each for each in notes if "No rated or seen item" in each] == ([True] if note else [])
+
+
+def test_a_column_that_few_rows_fill_needs_no_header(tmp_path):
+    items = read(tmp_path, items="1::Heat::\n2::Up::\n3::Ran::War\n").items
+    assert rows(items.fillna("-")) == [("1", "Heat", "-"), ("2", "Up", "-"), ("3", "Ran", "War")]
+    assert "line 3: there are more than 2 cells" in refusal(tmp_path, items="1,Heat\n2,Up\n3,Run, Lola\n")

@@ -35,7 +35,7 @@ def newcomer(community, ratings=(), trust=(), followers=()):
 
 
 def same(first, second):
-    return all(map(np.array_equal, first, second))
+    return all(map(np.array_equal, first, second, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +114,7 @@ def test_a_newcomer_with_three_contacts_gets_their_circles_genre(club, ranker, s
         lists = ranker.rank(
             newcomer(community, **{side: [(friend, 1) for friend in friends]}), everything(community), 10
         )
-        tops.append(np.bincount(community.categories[lists.columns]).argmax())
+        tops.append(np.bincount(community.categories.take(lists.columns).columns).argmax())
     assert len(set(tops)) == 5
 
 
@@ -135,9 +135,10 @@ def test_with_little_data_lists_follow_what_trustees_liked():
 
 def test_filters_keep_scores_and_long_lists_stay_personal(club, ranker):
     community = club.community
-    whole, some = lists_of(ranker, n=1000), lists_of(ranker, n=5, allowed=community.categories == 2)
+    allowed = community.categories.holds(np.arange(community.n_items), 2)
+    whole, some = lists_of(ranker, n=1000), lists_of(ranker, n=5, allowed=allowed)
     assert np.array_equal(whole.sizes(), community.n_items - 1 - community.ratings.sizes())
-    assert same(some, whole.where(community.categories[whole.columns] == 2).best(5))
+    assert same(some, whole.where(allowed[whole.columns]).best(5))
     assert len({tuple(some.row(user)[0]) for user in range(community.n_users)}) > 50
     assert not len(lists_of(ranker, allowed=np.zeros(community.n_items, bool)).columns)
 

@@ -101,7 +101,7 @@ def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
         with pytest.raises(ModelError, match="damaged"):
             tg.load_model(tmp_path)
     arrays.write_bytes(whole)
-    for change, cause in (({"seed": 9}, "damaged"), ({"format": 2}, "Upgrade")):
+    for change, cause in (({"seed": 9}, "damaged"), ({"format": 3}, "Upgrade")):
         description.write_text(json.dumps(described | change))
         with pytest.raises(ModelError, match=cause):
             tg.load_model(tmp_path)

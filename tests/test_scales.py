@@ -17,7 +17,15 @@ def trust(*values):
 
 @pytest.mark.parametrize(
     ("values", "scale"),
-    [([3, 4], (1, 5)), ([0.5], (0, 5)), ([7], (1, 10)), ([0, 7], (0, 10)), ([55], (0, 100)), ([-2, 2], (-2, 2))],
+    [
+        ([3, 4], (1, 5)),
+        ([0.5, 2], (0, 5)),
+        ([0.2, 0.9], (0, 1)),
+        ([7], (1, 10)),
+        ([0, 7], (0, 10)),
+        ([55], (0, 100)),
+        ([-2, 2], (-2, 2)),
+    ],
 )
 def test_few_ratings_get_the_smallest_usual_scale(tmp_path, values, scale):
     assert read(tmp_path, ratings=ratings(*values)).scales.rating == scale
@@ -25,6 +33,7 @@ def test_few_ratings_get_the_smallest_usual_scale(tmp_path, values, scale):
 
 def test_many_ratings_show_their_own_scale(tmp_path):
     assert read(tmp_path, ratings=ratings(*[0.5, 4] * 50)).scales.rating == (0.5, 4)
+    assert read(tmp_path, ratings=ratings(*[0.1, 0.8] * 50)).scales.rating == (0, 1)
 
 
 def test_a_later_load_keeps_to_the_recorded_rating_scale(tmp_path):

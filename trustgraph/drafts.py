@@ -3,18 +3,23 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 from uuid import uuid4
 
 
 @contextmanager
-def drafted(*paths: Path) -> Iterator[list[IO[bytes]]]:
-    """Open a draft of each file. None replaces its file until all are complete, so a full disk leaves the old ones."""
+def drafted(*paths: Path, private: bool = False) -> Iterator[list[IO[bytes]]]:
+    """Open a draft of each file. None replaces its file until all are complete, so a full disk leaves the old ones.
+
+    A `private` file is its owner's alone from the moment it exists.
+    """
+    opener = partial(os.open, mode=0o600 if private else 0o666)
     drafts = [path.with_name(f".{uuid4().hex}.draft") for path in paths]
     try:
         with ExitStack() as stack:
-            files: list[IO[bytes]] = [stack.enter_context(draft.open("wb")) for draft in drafts]
+            files: list[IO[bytes]] = [stack.enter_context(open(draft, "xb", opener=opener)) for draft in drafts]
             yield files
             for file in files:
                 file.flush()

@@ -15,5 +15,5 @@ def home_folder(given: str | PathLike[str] | None = None) -> Path:
 
 def private_folder(path: Path) -> Path:
     """Make a folder that only its owner can enter: trust statements are often private."""
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.mkdir(mode=0o700, parents=True, exist_ok=True, parent_mode=0o700)
     return path

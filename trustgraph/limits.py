@@ -5,7 +5,6 @@ from numbers import Integral
 from trustgraph.errors import InputError
 
 ID_CHARACTERS = 1_000  # Neo4j indexes strings of up to about 8 KB
-LINE_BYTES = 1_000_000
 COLUMNS = 2_000
 UNPACKED_BYTES = 8_000_000_000
 RATING_LEVELS = 20  # the CRBM bins a scale that has more

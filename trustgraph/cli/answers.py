@@ -94,7 +94,7 @@ def predict(
 @click.option("-n", type=int, default=10, show_default=True, help="The length of each list.")
 @click.option("--allow", metavar="FILE", help="Only the items in this file, one id a line.")
 @click.option("--deny", metavar="FILE", help="None of the items in this file.")
-@click.option("--category", multiple=True, help="Only items of this category. May be repeated.")
+@click.option("--category", multiple=True, help="Only items that have this category, or any of several.")
 @click.option("--encoding", default="utf-8", show_default=True, help="Of those files.")
 @fitted_model_option
 @explain_option

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 TABLES = {
     "ratings": "user, item, rating, and perhaps a date",
-    "trust": "truster, trustee, and perhaps a value",
-    "items": "item, title, category",
-    "seen": "user, item: viewed or bought, but not rated",
+    "trust": "truster, trustee, and perhaps a value and a date",
+    "items": "item, title, and categories joined by |",
+    "seen": "user, item, and perhaps a date: viewed or bought, but not rated",
 }
 Command = Callable[..., None]
 
@@ -29,6 +29,11 @@ def file_options(*tables: str) -> Callable[[Command], Command]:
     options = [
         click.option("--encoding", help="Of text files.  [default: utf-8]"),
         click.option("--separator", help="Between columns: its characters, 'tab' or 'space'."),
+        click.option(
+            "--quoting",
+            type=click.Choice(["double", "backslash", "none"]),
+            help='How a quote within a cell is written: "", \\", or as any other character.',
+        ),
         click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
         click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
         click.option("--dayfirst/--no-dayfirst", default=None, help="Whether 01/02/2024 is in February."),
@@ -60,6 +65,7 @@ def _table_options(command: Command) -> Command:
 @click.option("--rating-scale", type=(float, float), metavar="LOW HIGH", help="The lowest and highest rating allowed.")
 @click.option("--trust-scale", type=float, help="The file's value for full trust.")
 @click.option("--allow-unmatched", is_flag=True, default=None, help="Take trust whose ids match no rater's.")
+@click.option("--unrated-as-seen", is_flag=True, default=None, help="Load the rows that have no rating as seen.")
 @file_options(*TABLES)
 def load(name: str | None, folder: str | None, replace: bool, yes: bool, **given: Any) -> None:
     """Load your files (- is standard input), or a public data set by NAME.

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+lazy import pandas as pd
+lazy import pyarrow as pa
+
 SEPARATOR = "|"
 
 
@@ -13,3 +16,11 @@ def split_categories(joined: str) -> list[str]:
 def join_categories(names: Iterable[str]) -> str | None:
     """The cell for these names, or None if there are none."""
     return SEPARATOR.join(names) or None
+
+
+def item_categories(items: pd.DataFrame) -> pd.DataFrame:
+    """The columns item and category, with one row for each category of each item."""
+    described = items[["item", "category"]].dropna()
+    names = described["category"].astype(pd.ArrowDtype(pa.large_string())).str.split(SEPARATOR)
+    pairs = described.assign(category=names).explode("category").astype("str")
+    return pairs[pairs["category"].str.strip() != ""].drop_duplicates()

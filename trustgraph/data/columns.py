@@ -1,8 +1,7 @@
 """Which row is the header, and which column plays which role. What could be read two ways is refused."""
 
-from __future__ import annotations
-
 import re
+from itertools import compress
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -19,23 +18,31 @@ from trustgraph.data.headings import (
     is_known,
     is_row_number,
     names_columns,
+    plain,
     rank,
 )
 from trustgraph.data.marks import Mark, mark_in
+from trustgraph.data.mixups import LARGEST_USUAL
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.table import Faults, Table, as_text, counted, is_blank, quoted
 from trustgraph.data.values import look_like_dates, numeric
 from trustgraph.errors import InputError
 
-_SAMPLE_ROWS = 1_000
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 1_000, 20
+_FLAG = r"(?i)true|false"
 _HEADING_LIKE = re.compile(r"(?i:.*[ _]id|(user|node|person)[ _]?[12ab])|.*[a-z]I[dD]")
 
 
 class Layout(NamedTuple):
-    columns: dict[str, pd.Series[Any]]  # by role, indexed by line
+    columns: dict[str, pd.Series[Any]]  # by role, indexed by line, and named by their headings
+    roles: list[str]  # of each column, as the option for the columns would give them
     notes: list[str]
     by_position: bool  # whether nothing but their order gave the columns their roles
     mark: Mark | None
+
+    def option(self, kind: Kind, **changes: str) -> str:
+        """The option that reads the same columns, but with these roles changed."""
+        return f"{kind.flag} {','.join(changes.get(role, role) for role in self.roles)}"
 
 
 def lay_out(table: Table, kind: Kind, options: ReadOptions, faults: Faults) -> Layout:
@@ -44,28 +51,32 @@ def lay_out(table: Table, kind: Kind, options: ReadOptions, faults: Faults) -> L
     if table.cells.empty and table.names is None:
         if table.unit == "line":
             raise InputError(f"{table.name} is empty.")
-        return Layout({role: pd.Series(dtype="str") for role in kind.ids}, [], False, None)
+        return Layout({role: pd.Series(dtype="str") for role in kind.ids}, [], [], False, None)
     stated, notes = options.columns(kind.name), list[str]()
     if table.names is None and (place := _header_place(table, kind, options)) is not None:
         table, filled = _below_header(table, filled, place, notes)
     width = _width(table, filled, stated)
     surplus = table.cells.index[filled[:, width:].any(axis=1)].to_series()
-    faults.add(surplus, lambda _: f"there are more than {counted(width, 'cell')}: quote any that holds the separator")
+    fix = "One pair belongs on each row. " * (kind is not ITEMS) + "Quote any cell that holds the separator"
+    fix += "." if table.names else f", or give every column's role with {kind.flag}."
+    if table.names is None and stated is None and len(surplus) > len(filled) / 5 and filled.shape[1] > len(kind.roles):
+        raise InputError(f"{table.name} has no header, and rows of different lengths. {fix}")
+    faults.add(surplus, lambda _: f"there are more than {counted(width, 'cell')}", fix)
 
-    used = [place for place in range(width) if filled[:, place].any()]
+    used = np.flatnonzero(filled[:, :width].any(axis=0)).tolist()
     if stated is not None:
         places = _stated_places(table, kind, stated, width)
     elif table.names is not None:
-        places = _named_places(table, kind, used, notes)
+        places = _named_places(table, kind, used)
     else:
         places = _usual_places(table, kind, used)
         notes.append(f"{table.name} has no header: its columns were read as {', '.join(places.values())}.")
-    mark = mark_in(table.names or [], table.name)
     names = table.names or [""] * width
     if ignored := [quoted(names[place]) if names[place] else str(place + 1) for place in used if place not in places]:
-        notes.append(f"Ignored {counted(len(ignored), 'column')} of {table.name}: {', '.join(ignored)}.")
-    columns = {role: table.cells[place] for place, role in places.items()}
-    return Layout(columns, notes, stated is None and table.names is None, mark)
+        notes.append(f"Ignored {counted(len(ignored), 'column')} of {table.name}: {', '.join(ignored[:50])}.")
+    columns = {role: table.cells[place].rename(names[place]) for place, role in places.items()}
+    roles = stated or _in_order(places, used)
+    return Layout(columns, roles, notes, stated is None and table.names is None, mark_in(names, table.name))
 
 
 def _top_rows(table: Table, count: int) -> list[list[str]]:
@@ -104,27 +115,25 @@ def _check_only_titles_above(table: Table, place: int) -> None:
 
 def _has_unknown_header(table: Table, kind: Kind, place: int) -> bool:
     """A first row of words above a column of numbers is a header. One that merely might be is refused."""
-    row = _top_rows(table, place + 1)[place]
-    below = [as_text(column) for _, column in table.cells.iloc[place + 1 : _SAMPLE_ROWS].items()]
+    row = _top_rows(table, place + 1)[place][:_SAMPLE_COLUMNS]
+    body = table._replace(cells=table.cells.iloc[place + 1 : _SAMPLE_ROWS])
+    below = [as_text(body.cells[column]) for column in range(len(row))]
     if row[:2] == ["0", "1"] and len(below[0]) and numeric(below[0]).isna().all():
         return True  # as pandas writes for a frame with no column names
     if numeric(pd.Series(row)).notna().any() or look_like_dates(pd.Series(row[-1:])):
         return False
     if any(column.isin([cell for cell in row if cell]).any() for column in below):
         return False
-    over_numbers = any(
-        cell and len(column) and (numeric(column).notna().all() or look_like_dates(column))
-        for cell, column in zip(row, below, strict=True)
+    over_values = any(
+        len(column) and (numeric(column).notna().all() or look_like_dates(column) or column.str.fullmatch(_FLAG).all())
+        for column in compress(below, row)
     )
     suggestive = any(is_known(cell) or _HEADING_LIKE.fullmatch(cell) for cell in row)
-    if over_numbers and suggestive:
-        return True
-    if over_numbers or suggestive:
-        raise InputError(
-            f"{table.name}, {table.unit} {table.cells.index[place]}: {_listed(row)} may be a header or data. "
-            f"Say --header with the roles in order, such as {kind.flag} {','.join(kind.roles[:3])}, or --no-header."
-        )
-    return False
+    if over_values != suggestive:
+        cause = f"{table.unit} {table.cells.index[place]}, {_listed(row)}, may be a header or data"
+        cause += f": it names no {' or '.join(kind.ids)} column. If it is data, say --no-header"
+        _refuse(body, kind, cause, [column for column, cell in enumerate(row) if cell], also="--header ")
+    return over_values
 
 
 def _below_header(table: Table, filled: Any, place: int, notes: list[str]) -> tuple[Table, Any]:
@@ -132,7 +141,7 @@ def _below_header(table: Table, filled: Any, place: int, notes: list[str]) -> tu
         notes.append(f"Skipped {counted(place, 'row')} above the header of {table.name}.")
     names, cells, filled = _top_rows(table, place + 1)[place], table.cells.iloc[place + 1 :], filled[place + 1 :]
     again = cells
-    for column, name in enumerate(names):  # files that were joined end to end repeat their header
+    for column, name in enumerate(names[:_SAMPLE_COLUMNS]):  # files that were joined end to end repeat their header
         again = again[as_text(again[column]).str.lstrip("\ufeff") == name]
     if len(again) and sum(map(bool, names)) > 1:
         notes.append(f"Skipped {counted(len(again), 'repeat')} of the header of {table.name}.")
@@ -141,27 +150,28 @@ def _below_header(table: Table, filled: Any, place: int, notes: list[str]) -> tu
 
 
 def _width(table: Table, filled: Any, stated: list[str] | None) -> int:
-    """The columns that belong to the table: up to the last that has a name, or that most rows fill."""
+    """The columns that belong to the table: up to the last that has a name, or that most rows reach."""
     if table.names is not None:
         return max((place + 1 for place, name in enumerate(table.names) if name), default=0)
-    usual = int(np.flatnonzero(filled.mean(axis=0) > 0.5).max(initial=0)) + 1
+    usual = int(np.flatnonzero(filled[:, : table.width].any(axis=0)).max(initial=0)) + 1
     return max(usual, min(len(stated or ()), filled.shape[1]))
 
 
 def _stated_places(table: Table, kind: Kind, stated: list[str], width: int) -> dict[int, str]:
-    places = {place: role for place, role in enumerate(stated) if role != "_"}
+    singular = {kind.plural[1]: kind.plural[0]} if kind.plural else {}
+    places = {place: singular.get(role, role) for place, role in enumerate(stated) if role != "_"}
     roles = list(places.values())
     if not set(kind.ids) <= set(roles) <= set(kind.roles) or len(set(roles)) < len(roles):
         raise InputError(
             f"{kind.flag} {','.join(stated)} must name {' and '.join(kind.ids)}, and no role twice. "
-            f"The roles are {', '.join(kind.roles)}, and _ skips a column."
+            f"The roles are {', '.join([*kind.roles, *singular])}, and _ skips a column."
         )
     if max(places) >= width:
         raise InputError(f"{kind.flag} names {len(stated)} columns, and {table.name} has {width}.")
     return places
 
 
-def _named_places(table: Table, kind: Kind, used: list[int], notes: list[str]) -> dict[int, str]:
+def _named_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
     names = table.names or []
     claims = [(rank(name, role), role, place) for place, name in enumerate(names) for role in kind.roles]
     if kind is ITEMS:
@@ -173,26 +183,27 @@ def _named_places(table: Table, kind: Kind, used: list[int], notes: list[str]) -
             continue
         rivals = [other for *claim, other in ranked if claim == [surety, role] and other not in places]
         if len(rivals) > 1:
-            _refuse(table, kind, f"the {role} could be any of {_listed([names[other] for other in rivals])}")
+            cause = f"the {role} could be any of {_listed([names[other] for other in rivals])}"
+            _refuse(table, kind, cause, used, places | {place: role})
         places[place] = role
 
-    missing = [role for role in kind.ids if role not in places.values()]
-    unknown = [place for place in used if place not in places and not is_row_number(names[place])]
-    if missing:
+    if missing := [role for role in kind.ids if role not in places.values()]:
         _check_kind(table, kind)
-        undirected = kind is TRUST and all(
-            rank(names[place], role) == FALLBACK for place, role in places.items() if role in kind.ids
-        )
-        if len(missing) > 1 or len(unknown) != 1 or not places or undirected or is_known(names[unknown[0]]):
-            _refuse(table, kind, f"no column of {_listed(names)} is known as the {' or the '.join(missing)}")
-        places[unknown[0]] = missing[0]
-        notes.append(f"Took the column {quoted(names[unknown.pop()])} of {table.name} as the {missing[0]}.")
-    if kind.number and kind.number not in places.values():
-        for place in unknown:
-            if not look_like_dates(table.cells[place].head(_SAMPLE_ROWS)):
-                _refuse(table, kind, f"the column {quoted(names[place])} may or may not be the {kind.number}")
+        cause = f"no column of {_listed(names)} is known as the {' or the '.join(missing)}"
+        _refuse(table, kind, cause, used, places)
+    unknown = [place for place in used if place not in places and not is_row_number(names[place])][:_SAMPLE_COLUMNS]
+    undated = [place for place in unknown if not look_like_dates(table.cells[place].head(_SAMPLE_ROWS))]
+    # A title or an address stands in for an id only where no other column could be the id.
+    rivals = [place for place in undated if all(rank(names[place], role) is None for role in ("rating", "category"))]
+    for place, role in places.items() if rivals and kind is not TRUST else ():
+        if role in kind.ids and rank(names[place], role) == FALLBACK and not plain(names[place]).endswith("id"):
+            cause = f"the {role} could be {quoted(names[place])} or {quoted(names[rivals[0]])}"
+            _refuse(table, kind, cause, used, {other: kept for other, kept in places.items() if other != place})
+    if kind.number and kind.number not in places.values() and undated:
+        cause = f"the {kind.number} may or may not be among {_listed([names[place] for place in undated])}"
+        _refuse(table, kind, cause + ". Counts, such as plays, go in --seen" * (kind is RATINGS), used, places)
     if kind is ITEMS and len(places) == 1 and unknown:
-        _refuse(table, kind, f"no column of {_listed(names)} is known as the title or the category")
+        _refuse(table, kind, f"no column of {_listed(names)} is known as the title or the category", used, places)
     return places
 
 
@@ -209,28 +220,42 @@ def _check_kind(table: Table, kind: Kind) -> None:
 
 
 def _usual_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
-    roles, sample = list(kind.roles), table.cells.head(_SAMPLE_ROWS)
+    roles = [role for role in kind.roles if role != "at"]
     if len(used) < len(kind.ids):
-        _refuse(table, kind, "there is only one column, so state the --separator if it has more")
+        _refuse(table, kind, "there is only one column, so state the --separator if it has more", used)
     if kind.number and len(used) == len(kind.ids) and used[-1] >= len(used):
-        _refuse(table, kind, "there is no header, and a column is empty")
-    if "at" in roles:
-        roles.remove("at")
-        if len(used) > len(kind.ids) and look_like_dates(sample[used[-1]]):
-            roles.insert(len(used) - 1, "at")
-    if len(used) > len(roles) and kind is not PAIRS:
-        _refuse(table, kind, f"there is no header to say what its {len(used)} columns are")
+        _refuse(table, kind, "there is no header, and a column is empty", used)
+    if "at" in kind.roles and len(used) > len(kind.ids) and look_like_dates(table.cells[used[-1]].head(_SAMPLE_ROWS)):
+        roles.insert(len(used) - 1, "at")
+    if len(used) > min(len(roles), len(kind.roles)) and kind is not PAIRS:
+        _refuse(table, kind, f"there is no header to say what its {len(used):,} columns are", used)
     return dict(zip(used, roles, strict=False))
 
 
-def _refuse(table: Table, kind: Kind, cause: str) -> NoReturn:
-    rows = _top_rows(table, 1)
-    first = f" Its first row is {_listed(rows[0])}." if rows else ""
-    example = ",".join([*kind.ids, "_", "_", *kind.details])
-    raise InputError(
-        f"{table.name}: {cause}.{first} Give each column's role in order, with _ to skip one, "
-        f"such as {kind.flag} {example}."
-    )
+def _refuse(
+    table: Table, kind: Kind, cause: str, used: list[int], known: dict[int, str] | None = None, also: str = ""
+) -> NoReturn:
+    """The message's example gives each role that isn't known to a column whose cells would be valid there."""
+    places, sample = dict(known or {}), table.cells.head(_SAMPLE_ROWS)
+    free = [place for place in used if place not in places][:_SAMPLE_COLUMNS]
+    free.sort(key=lambda place: bool(table.names and is_row_number(table.names[place])))
+    for role in (role for role in kind.roles if role not in places.values()):
+        fitting = [place for place in free if place not in places]
+        if role == kind.number:
+            fitting = [place for place in fitting[::-1] if (numeric(sample[place]).abs() <= LARGEST_USUAL).all()]
+        elif role == "at":
+            fitting = [place for place in fitting if look_like_dates(sample[place])]
+        places |= dict.fromkeys(fitting[:1], role)
+    first = "".join(f" Its first row of data is {_listed(row)}." for row in _top_rows(table, 1))
+    fix = f"Each row needs its {' and its '.join(kind.ids)}."
+    if set(kind.ids) <= set(places.values()):
+        fix += " If the file has them, give each column's role in order, with _ to skip one, such as "
+        fix += f"{also}{kind.flag} {','.join(_in_order(places, used))}."
+    raise InputError(f"{table.name}: {cause}.{first} {fix}")
+
+
+def _in_order(places: dict[int, str], used: list[int]) -> list[str]:
+    return [places.get(place, "_") for place in range(max([*places, *used[:_SAMPLE_COLUMNS]]) + 1)]
 
 
 def _listed(cells: list[str]) -> str:

@@ -1,7 +1,5 @@
 """A Dataset as the arrays that models and kernels see."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -37,7 +35,7 @@ class Community:
     ratings: Rows  # user → items
     trust: Rows  # truster → trustees, from -1 to 1; 0 or less is distrust
     seen: Rows  # user → items seen but not rated
-    categories: Array  # a number for each item, -1 for none
+    categories: Rows  # item → categories, each with the value 1
     user_keys: Array  # see `stable_keys`
 
     @property
@@ -46,7 +44,7 @@ class Community:
 
     @property
     def n_items(self) -> int:
-        return len(self.categories)
+        return self.categories.height()
 
     @cached_property
     def scale(self) -> tuple[float, float]:
@@ -78,7 +76,7 @@ class Community:
             return self
         then = self.profiles(asked.users)
         arrays = (chain(rows.ratings, rows.trust, rows.seen) for rows in (asked, then))
-        if all(map(np.array_equal, *arrays)):
+        if all(map(np.array_equal, *arrays, strict=True)):
             return self
 
         def updated(fitted: Rows, now: Rows, width: int) -> Rows:

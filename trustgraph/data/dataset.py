@@ -1,7 +1,5 @@
 """Ratings, trust, views and item details, with ids as text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from trustgraph.data.categories import item_categories
 from trustgraph.data.community import Community
 from trustgraph.data.headings import KINDS
 from trustgraph.data.rows import Array, Rows
@@ -99,7 +98,7 @@ class Dataset:
 
     @cached_property
     def category_ids(self) -> Vocabulary:
-        return Vocabulary.of(self.items["category"].dropna())
+        return Vocabulary.of(item_categories(self.items)["category"])
 
     @cached_property
     def community(self) -> Community:
@@ -108,9 +107,10 @@ class Dataset:
         ratings = Rows.of(users(self.ratings["user"]), items(self.ratings["item"]), self.ratings["rating"], height)
         trust = Rows.of(users(self.trust["truster"]), users(self.trust["trustee"]), self.trust["value"], height)
         seen = Rows.of(users(self.seen["user"]), items(self.seen["item"]), 1.0, height)
-        categories = np.full(len(self.item_ids) + 1, -1, np.int32)
-        sorted_items = self.items.dropna(subset="category")
-        categories[items(sorted_items["item"])] = self.category_ids.numbers(sorted_items["category"])
+        pairs = item_categories(self.items)
+        categories = Rows.of(
+            items(pairs["item"]), self.category_ids.numbers(pairs["category"]), 1, len(self.item_ids) + 1
+        )
         return Community(ratings, trust, seen.without(ratings), categories, stable_keys([*self.user_ids.ids, ""]))
 
     def times(self, table: Literal["ratings", "trust", "seen"]) -> Array | None:

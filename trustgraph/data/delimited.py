@@ -1,108 +1,107 @@
 """Separated text as cells, each row indexed by the line that it starts on."""
 
-from __future__ import annotations
-
 import csv
 import re
+import sys
 from collections import Counter
-from io import BytesIO, StringIO
+from io import StringIO
 from itertools import islice
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
+import pyarrow.compute as pc
 
 from trustgraph import limits
 from trustgraph.data.headings import TOP_ROWS, names_columns
 from trustgraph.data.options import ReadOptions
+from trustgraph.data.table import Table
 from trustgraph.errors import InputError
 
 _SEPARATORS = ("\t", "::", ";", "|", ",", " ")
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
-_STAND_IN = "\x1f"  # for a separator that the fast readers can't take
-_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 2_000_000
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 200_000
 _PREAMBLE = re.compile(r"(?:(?:[#%]+(?:[ \t][^\r\n]*)?|[ \t]*|sep=(?P<separator>[^\r\n]))(?:\r\n?|\n))*+")
+csv.field_size_limit(sys.maxsize)  # the whole file is in memory already
 
 
-def split_cells(text: str, name: str, options: ReadOptions) -> pd.DataFrame:
+def text_table(text: str, name: str, options: ReadOptions) -> Table:
     """Every cell is text. Blank rows stay, and comment lines at the top go."""
     preamble = _PREAMBLE.match(text)
     assert preamble is not None
     comments, text = preamble[0].splitlines(), text[preamble.end() :]
     stated = options.separator or preamble["separator"]
     separator = _SPELLED.get(stated, stated) if stated else _likely_separator(text, name)
-    width = max(map(len, _sample(text, separator)), default=1)
-    if width > limits.COLUMNS:
-        raise InputError(
-            f"{name} has {width:,} columns, and the limit is {limits.COLUMNS:,}. Give one pair on each row."
-        )
+    sizes = [len(row) for row in _sample(text, separator)] or [1]
     first_line = len(comments) + 1
-    if comments and _is_header(heading := comments[-1].lstrip("#% \t"), separator, width):
+    if comments and _is_header(heading := comments[-1].lstrip("#% \t"), separator, max(sizes)):
         text, first_line = f"{heading}\n{text}", first_line - 1
 
-    text, delimiter, has_quotes = _prepared(text, separator)
-    if has_quotes:
-        text = _without_padding(text, delimiter)
-    starts = _row_starts(text, delimiter, first_line, name) if has_quotes else None
+    rows, lines = _rows(text, separator, options.quoting, first_line, name)
+    starts, lengths = rows.offsets.to_numpy()[:-1], rows.value_lengths().to_numpy()
+    if (widest := int(lengths.max(initial=0))) > limits.COLUMNS:
+        raise InputError(f"{name} has {widest:,} columns, and the limit is {limits.COLUMNS:,}. Give a pair a row.")
+    # One column more than the first rows have shows any later row that is too long.
+    width = min(widest, max(*sizes, lengths[:_SAMPLE_ROWS].max(initial=0)) + 1)
+    columns = (rows.values.take(pa.array(starts + place, mask=lengths <= place)) for place in range(width))
+    cells = pd.DataFrame({place: pd.array(column.fill_null(""), "str") for place, column in enumerate(columns)}, lines)
+    return Table(name, cells, width=int(np.bincount(sizes).argmax()))
+
+
+def _rows(text: str, separator: str, quoting: str | None, first_line: int, name: str) -> tuple[Any, Any]:
+    """The rows as an Arrow array of lists, and the line that each starts on."""
+    if quoting == "none" or len(separator) > 1 or ('"' not in text and quoting != "backslash"):
+        rows = _unquoted_rows(text, separator)
+        return rows, range(first_line, first_line + len(rows))
+    # Many tab-separated files know no quoting, so there a quote may be part of the text.
+    doubtful = separator == "\t" and quoting is None and not re.match(r'"[^"\t]*"\t', text)
+    reader = _reader(text if quoting == "backslash" else _without_padding(text, separator), separator, quoting, True)
+    cells, offsets, ends = list[str](), [0], [0]
     try:
-        cells = _even_rows(text, delimiter, has_quotes, width)
-    except pa.ArrowInvalid:
-        cells = _ragged_rows(text, delimiter, has_quotes, width + 1)
-    columns = {place: cells[label] if has_quotes else cells[label].str.strip() for place, label in enumerate(cells)}
-    return pd.DataFrame(columns).set_axis(starts or range(first_line, first_line + len(cells)))
+        for row in reader:
+            cells += row
+            offsets.append(len(cells))
+            ends.append(reader.line_num)
+    except csv.Error as error:
+        if doubtful and not re.search(r'["\\]"', text):
+            return _rows(text, separator, "none", first_line, name)
+        raise InputError(
+            f"{name}, line {first_line + ends[-1]}: a quote opens a cell and doesn't close at its end ({error}). "
+            + ('For quotes written as \\", say --quoting backslash. ' if '\\"' in text and not quoting else "")
+            + 'If quotes are part of the text, say --quoting none. Or quote the whole cell: "The ""Best"" Years".'
+        ) from error
+    if doubtful and len(spanning := np.flatnonzero(np.diff(ends) > 1)):
+        lengths = _unquoted_rows(text, separator).value_lengths().to_numpy()
+        for place in spanning:
+            if (lengths[ends[place] : ends[place + 1]] >= offsets[place + 1] - offsets[place]).sum() > 1:
+                raise InputError(
+                    f"{name}, line {first_line + ends[place]}: a quote opens a cell that takes in whole rows. "
+                    "If quotes are part of the text, say --quoting none. If that is one cell, say --quoting double."
+                )
+    return pa.LargeListArray.from_arrays(offsets, pa.array(cells, pa.large_string())), np.add(ends[:-1], first_line)
 
 
-def _even_rows(text: str, delimiter: str, has_quotes: bool, width: int) -> pd.DataFrame:
-    """Arrow's reader makes no Python objects, so it is much the faster. It takes only rows of one width."""
-    labels = list(map(str, range(width)))
-    cells: pd.DataFrame = arrow_csv.read_csv(
-        pa.BufferReader(text.encode()),
-        arrow_csv.ReadOptions(column_names=labels),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter, quote_char=has_quotes and '"', newlines_in_values=has_quotes, ignore_empty_lines=False
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(labels, pa.large_string())),
-    ).to_pandas()
-    return cells
+def _unquoted_rows(text: str, separator: str) -> Any:
+    """Arrow makes no Python objects, so this is much faster than the csv module."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    lines = pc.split_pattern(pa.array([text.rstrip("\n")], pa.large_string()), "\n").values
+    if separator == " ":
+        return pc.ascii_split_whitespace(pc.utf8_trim_whitespace(lines))
+    rows = pc.split_pattern(lines, separator)
+    return pa.ListArray.from_arrays(rows.offsets, pc.utf8_trim_whitespace(rows.values))
 
 
-def _ragged_rows(text: str, delimiter: str, has_quotes: bool, width: int) -> pd.DataFrame:
-    """Rows padded or cut to a width. One more than that of the first rows shows any later row that is too long."""
-    return pd.read_csv(
-        BytesIO(f"{delimiter.join(map(str, range(width)))}\n{text}".encode()),
-        sep=delimiter,
-        usecols=range(width),
-        index_col=False,
-        dtype="str",
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
-    )
-
-
-def _prepared(text: str, separator: str) -> tuple[str, str, bool]:
-    """The text with a one-character delimiter, that delimiter, and whether quotes enclose any cell."""
-    if len(separator.encode()) > 1:
-        return text.replace(separator, _STAND_IN), _STAND_IN, False
-    has_quotes = '"' in text
-    return text.replace("\t", " ") if separator == " " and not has_quotes else text, separator, has_quotes
+def _reader(text: str, separator: str, quoting: str | None = None, strict: bool = False) -> Any:
+    file, escape = StringIO(text, newline=""), "\\" if quoting == "backslash" else None
+    return csv.reader(file, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=strict)
 
 
 def _sample(text: str, separator: str) -> list[list[str]]:
-    head, delimiter, has_quotes = _prepared(text[:_SAMPLE_CHARACTERS], separator)
-    reader = csv.reader(
-        StringIO(head, newline=""),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
-    )
-    rows: list[list[str]] = []
-    try:
-        rows.extend(islice(filter(any, reader), _SAMPLE_ROWS))
-    except csv.Error:
-        return rows  # a quote that never closes, which `_row_starts` reports if this is the separator
-    return [[cell for cell in row if cell] for row in rows] if separator == " " else rows
+    head = text[:_SAMPLE_CHARACTERS]
+    head = head.replace("\t", " ") if separator == " " else head
+    rows = _reader(head, separator) if len(separator) == 1 else (line.split(separator) for line in head.splitlines())
+    return [list(filter(None, row)) if separator == " " else row for row in islice(filter(any, rows), _SAMPLE_ROWS)]
 
 
 def _is_header(line: str, separator: str, width: int) -> bool:
@@ -153,17 +152,3 @@ def _without_padding(text: str, delimiter: str) -> str:
     pad, inner = f"[{spaces}]", f"[^{re.escape(delimiter)}\r\n]"
     opening = rf'(?<!{inner})(?:{pad}*+("(?:[^"]++|"")*+"){pad}*+|{pad}++)'
     return re.sub(rf"{opening}|(?<!{pad}){pad}++(?!{inner})", r"\1", text)
-
-
-def _row_starts(text: str, delimiter: str, first_line: int, name: str) -> list[int]:
-    """The fast readers neither count the lines within quotes nor mind a stray quote, which can swallow rows."""
-    reader = csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    starts = [first_line]
-    try:
-        starts.extend(first_line + reader.line_num for _row in reader)
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, line {starts[-1]}: a quote opens a cell and doesn't close at its end ({error}). "
-            'Put the whole cell in quotes, and double the quotes inside it: "The ""Best"" Years".'
-        ) from error
-    return starts[:-1]

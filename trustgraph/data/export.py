@@ -1,7 +1,5 @@
 """A Dataset as four CSV files that `Dataset.read` takes back whole, and that a spreadsheet opens safely."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.dataset import Dataset
+from trustgraph.data.headings import KINDS
 from trustgraph.data.marks import Mark, mark_in
 from trustgraph.data.table import TEXT_KINDS, as_text
 from trustgraph.drafts import drafted
 from trustgraph.errors import InputError
+from trustgraph.home import private_folder
 
 # A spreadsheet runs such text as a formula. Text that already has apostrophes before it gets one more, so that
 # removing one always gives back the original.
@@ -55,10 +55,10 @@ def write_export(data: Dataset, folder: Path) -> None:
             raise InputError(
                 f"{folder} has {', '.join(others)}, which no export wrote. Choose another folder, or move them first."
             )
-        folder.mkdir(parents=True, exist_ok=True)
-        with drafted(*paths.values()) as files:
+        private_folder(folder)
+        with drafted(*paths.values(), private=True) as files:
             for file, (name, mark) in zip(files, marks.items(), strict=True):
-                file.writelines(_csv_blocks(getattr(data, name), mark))
+                file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].roles), mark))
     except OSError as error:
         raise InputError(f"Can't write the export to {folder}: {error.strerror}.") from error
 

@@ -1,9 +1,8 @@
 """The kinds of file, and the names that people give to their columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -14,6 +13,7 @@ class Kind(NamedTuple):
     ids: tuple[str, ...]
     details: tuple[str, ...] = ()
     number: str | None = None  # the detail that is a number
+    plural: tuple[str, str] | None = None  # the role whose cells may be lists, and its name if they are
 
     @property
     def roles(self) -> tuple[str, ...]:
@@ -24,10 +24,10 @@ class Kind(NamedTuple):
         return f"--{self.name}-columns"
 
 
-RATINGS = Kind("ratings", ("user", "item"), ("rating", "at"), "rating")
-TRUST = Kind("trust", ("truster", "trustee"), ("value", "at"), "value")
-SEEN = Kind("seen", ("user", "item"), ("at",))
-ITEMS = Kind("items", ("item",), ("title", "category"))
+RATINGS = Kind("ratings", ("user", "item"), ("rating", "at"), "rating", ("item", "items"))
+TRUST = Kind("trust", ("truster", "trustee"), ("value", "at"), "value", ("trustee", "trustees"))
+SEEN = Kind("seen", ("user", "item"), ("at",), None, ("item", "items"))
+ITEMS = Kind("items", ("item",), ("title", "category"), None, ("category", "categories"))
 PAIRS = Kind("pairs", ("user", "item"))
 KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, ITEMS)}
 
@@ -36,7 +36,7 @@ TOP_ROWS = 20  # how far down a header is looked for
 _PEOPLE = "user uid usr username member customer person account profile client login"
 # For each role: its usual names, then its fallbacks.
 _NAMES = {
-    "user": (f"{_PEOPLE} reviewer rater reader viewer visitor buyer shopper listener player", "author email"),
+    "user": (f"{_PEOPLE} reviewer rater reader viewer visitor buyer shopper listener player", "email"),
     "item": (
         "item iid movie film product book article song track game business place venue restaurant recipe anime show "
         "video album app post course hotel beer wine joke object content asin isbn sku",
@@ -63,7 +63,7 @@ _NAMES = {
         "title name itemname productname movietitle booktitle itemtitle producttitle moviename",
         "label movie film book product",
     ),
-    "category": ("category categorie genre", "type kind group department section tag"),
+    "category": ("category categorie genre", "type kind class group department section tag"),
 }
 _ROW_NUMBERS = re.compile(r"|id|index|row|rowid|no|unnamed\d+")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
@@ -71,15 +71,16 @@ _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 
 def plain(heading: str) -> str:
     """A heading less its case, punctuation and any remark in brackets: "Rating (1-5)" is "rating"."""
-    return re.sub(r"[(\[].*[)\]]|:(token|float)$|[\W_]", "", heading.lower())
+    return re.sub(r"[(\[].*[)\]]|:(token|float)(_seq)?$|[\W_]", "", heading[:200].lower())
 
 
+@lru_cache(maxsize=1 << 15)
 def rank(heading: str, role: str) -> int | None:
     """How surely a heading names a role: 0 is surest, and None is not at all."""
     word = plain(heading)
     usual, fallbacks = (names.split() for names in _NAMES[role])
     if role in ("rating", "value"):
-        stem = re.sub(r"^(user|my|book|movie|item|product|review|star|trust)(?=.{4})", "", word)
+        stem = re.sub(r"^(user|my|your|book|movie|item|product|review|star|trust)(?=.{4})", "", word)
         stems = [word, stem, stem.removesuffix("value")]
     elif role in ("at", "title"):
         stems = [word]

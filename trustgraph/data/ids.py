@@ -1,7 +1,5 @@
 """Ids as text: 7, 7.0 and "7" are one id, and "007" is another."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Integral

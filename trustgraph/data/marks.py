@@ -1,14 +1,12 @@
 """The heading of an empty last column, by which an export is known. It also carries the scale."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from trustgraph.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # format 1 had dates on ratings only, and reads the same way
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _MARK = re.compile(rf"trustgraph export (\d+)(?: scale((?: {_NUMBER})+))?")
 

@@ -1,7 +1,5 @@
 """Files that parse, but were not what the user meant."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +8,7 @@ import pandas as pd
 
 from trustgraph.data.headings import Kind
 from trustgraph.data.scales import Origin, check_range
-from trustgraph.data.table import quoted
+from trustgraph.data.table import counted, quoted
 from trustgraph.data.values import numeric
 from trustgraph.errors import InputError
 
@@ -21,11 +19,10 @@ LARGEST_USUAL = 100.0
 ENOUGH_EDGES = 20  # fewer say too little to refuse a file
 
 
-def check_not_ids(origin: Origin, kind: Kind, scale_flag: str) -> None:
-    fix = (
-        f"Is that column an id or a time? Give each column's role with {kind.flag}, "
-        f"or state the scale with {scale_flag}."
-    )
+def check_not_ids(origin: Origin, kind: Kind, scale_flag: str, as_seen: str = "") -> None:
+    fix = f"For an id or a time, give each column's role with {kind.flag}. Or state the scale with {scale_flag}."
+    if as_seen and origin.numbers is not None and ((origin.numbers % 1 == 0) & (origin.numbers >= 0)).all():
+        fix = f"Counts, such as plays, aren't ratings: give the file as --seen, with {as_seen}. {fix}"
     check_range(origin, str(kind.number), (-LARGEST_USUAL, LARGEST_USUAL), "every usual scale", fix)
     if origin.numbers is not None and (origin.numbers.abs() <= 10).mean() >= 0.99:  # 45 for 4.5, or 99 for "none"
         fix = f"Mend the rows, or state the scale with {scale_flag}."
@@ -96,6 +93,19 @@ def check_ids_match(data: Dataset, other_users: Iterable[str] = ()) -> None:
     newcomers = data.ratings.empty and len(data.trust) < ENOUGH_EDGES
     if not newcomers and (mismatch := unmatched_trust(data, other_users)):
         raise InputError(f"{mismatch} Use the same ids in both, or say --allow-unmatched.")
+
+
+def unmatched_items(data: Dataset, name: str) -> list[str]:
+    """A note, if no item of the items file was rated or seen, or if some ids differ only in their leading zeros."""
+    used, described = pd.concat([data.ratings["item"], data.seen["item"]]).drop_duplicates(), data.items["item"]
+    bare, unused = used[~_among(used, described)], described[~_among(described, used)]
+    alike = unused.str.lstrip("0").drop_duplicates().pipe(lambda ids: ids[_among(ids, bare.str.lstrip("0"))])
+    if not len(alike) and not (len(used) and 0 < len(unused) == len(described)):
+        return []
+    note = f"No rated or seen item matches {len(unused):,} of the {counted(len(described), 'id')} in {name}"
+    return [
+        f"{note}: {len(alike):,} would but for leading zeros, which spreadsheets drop." if len(alike) else f"{note}."
+    ]
 
 
 def _among(ids: pd.Series[Any], others: pd.Series[Any]) -> Any:

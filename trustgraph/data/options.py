@@ -1,7 +1,5 @@
 """What a user can state about files, where they are ambiguous."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -17,6 +15,7 @@ class ReadOptions:
 
     encoding: str = "utf-8"
     separator: str | None = None
+    quoting: str | None = None
     header: bool | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
@@ -29,6 +28,7 @@ class ReadOptions:
     rating_scale: tuple[float, float] | None = None
     trust_scale: float | None = None
     allow_unmatched: bool = False
+    unrated_as_seen: bool = False
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> ReadOptions:
@@ -40,6 +40,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.quoting not in (None, "double", "backslash", "none"):
+            raise InputError(f"--quoting must be double, backslash or none, not {self.quoting!r}.")
         if self.separator is not None and (not self.separator or set(self.separator) & set('"\r\n0123456789')):
             raise InputError(f"--separator can't be {self.separator!r}. Give its characters, or 'tab' or 'space'.")
         if self.trust_scale is not None and not (_is_number(self.trust_scale) and self.trust_scale > 0):

@@ -1,7 +1,5 @@
 """The public data sets that `loaders/` describes: found in a folder or downloaded, then checked by their rows."""
 
-from __future__ import annotations
-
 import hashlib
 import tomllib
 from dataclasses import replace

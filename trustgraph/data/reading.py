@@ -1,7 +1,5 @@
 """Files and frames as a validated Dataset, as pairs to predict, or as a list of ids."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data import mixups
+from trustgraph.data.categories import SEPARATOR, item_categories
 from trustgraph.data.columns import Layout, lay_out
 from trustgraph.data.dataset import Dataset, Source
 from trustgraph.data.export import unescaped
 from trustgraph.data.headings import ITEMS, KINDS, PAIRS, RATINGS, SEEN, TRUST, Kind
+from trustgraph.data.list_cells import with_lists_read
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.scales import Origin, Range, Scales, check_range, rating_scale_of, scale_notes, spanning
-from trustgraph.data.sources import check_line_lengths, decoded, open_table, source_name
+from trustgraph.data.sources import decoded, open_table, source_name
 from trustgraph.data.table import Faults, Table, as_text, counted, is_blank, quoted
 from trustgraph.data.unpacking import file_bytes
 from trustgraph.data.values import read_dates, read_id_cells, read_numbers
@@ -52,7 +52,6 @@ def read_ids(source: str | os.PathLike[str], encoding: str = "utf-8") -> list[st
     """The ids in a file that has one on each line, and no header or quoting."""
     name = source_name(source)
     text = decoded(file_bytes(os.fspath(source), name), name, encoding)
-    check_line_lengths(text, name)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     cells, faults = pd.Series(lines, range(1, len(lines) + 1), dtype="str").str.strip(), Faults(name, "line")
     ids = read_id_cells(cells[cells != ""], "id", faults)
@@ -67,7 +66,7 @@ def dataset_of(tables: Mapping[str, Callable[[], Table]], options: ReadOptions) 
         try:
             with task(f"Reading {name}"):
                 parsed = parse(opened(), KINDS[name], options)
-                data = _ADDERS[name](replace(data, notes=data.notes + parsed.layout.notes), parsed, options)
+                data = _ADDERS[name](_noting(data, *parsed.layout.notes), parsed, options)
             by_position |= name == RATINGS.name and parsed.layout.by_position
         except InputError as error:
             errors.append(str(error))
@@ -91,14 +90,17 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Parsed:
     if layout.mark:
         options = replace(options, decimal=None)
         cells = {role: column if role == kind.number else unescaped(column) for role, column in cells.items()}
+    else:
+        cells = with_lists_read(layout, kind, options.columns(kind.name) is not None, faults)
     rows = pd.DataFrame({role: read_id_cells(cells[role], role, faults) for role in kind.ids})
     for role in (role for role in kind.details if role in cells):
         if role == kind.number:
             rows[role] = read_numbers(cells[role], role, options, faults)
         elif role != "at":
             rows[role] = as_text(cells[role]).where(~is_blank(cells[role]))
-        elif (dates := read_dates(cells[role], options, faults)).notna().any():
-            rows[role] = dates
+        else:
+            fix = f"Write dates as 2024-03-31, or do without them: {layout.option(kind, at='_')}."
+            rows[role] = read_dates(cells[role], options.dayfirst, faults, fix)
     faults.refuse()
     for role in kind.ids:
         if len(rows) and not layout.mark and rows[role].head(100).str.fullmatch(r"[0-9]+\.0").all():
@@ -108,9 +110,13 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Parsed:
 
 
 def _add_ratings(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
-    data, rows = _merged(data, parsed.rows, RATINGS, "rating")
-    mark, numbers = parsed.layout.mark, rows.get("rating")
-    frame = _in_order(rows.assign(rating=1.0 if numbers is None else numbers), RATINGS)
+    rows, mark = parsed.rows, parsed.layout.mark
+    if "rating" in rows and (unrated := rows["rating"].isna()).any():
+        data = _noting(data, f"Took {counted(int(unrated.sum()), 'row')} with no rating as seen.")
+        data, rows = _add_seen(data, parsed._replace(rows=rows[unrated]), options), rows[~unrated]
+    data, rows = _merged(data, rows, RATINGS, "rating")
+    numbers = rows.get("rating")
+    frame = _in_order(rows.assign(rating=1.0) if numbers is None else rows, RATINGS)
     origin = Origin(frame, parsed.name, parsed.unit, numbers, options.rating_scale is not None, mark is not None)
     scale: Range | None = spanning(options.rating_scale)
     if scale is None and mark and len(mark.scale) == 2:
@@ -120,15 +126,13 @@ def _add_ratings(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset
     elif numbers is None:
         scale = (1.0, 1.0) if len(frame) else None
     else:
-        mixups.check_not_ids(origin, RATINGS, "--rating-scale LOW HIGH")
+        mixups.check_not_ids(origin, RATINGS, "--rating-scale LOW HIGH", parsed.layout.option(SEEN, rating="_"))
         scale = rating_scale_of(numbers)
     if parsed.layout.by_position:
         mixups.check_column_order(origin, RATINGS)
     if numbers is None and len(frame):
         data = _noting(data, f"{parsed.name} has no rating column, so each row counts as a rating of 1.")
-    return replace(
-        data, ratings=frame, scales=Scales(scale, data.scales.trust), origins={**data.origins, "ratings": origin}
-    )
+    return _with(data, RATINGS, origin, data.scales._replace(rating=scale))
 
 
 def _add_trust(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
@@ -148,9 +152,7 @@ def _add_trust(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
         divisor = mark.scale[0]
     if distrust := int((frame["value"] <= 0).sum()):
         data = _noting(data, f"Kept {counted(distrust, 'edge')} of distrust (0 or less), which no path runs along.")
-    return replace(
-        data, trust=frame, scales=Scales(data.scales.rating, divisor), origins={**data.origins, "trust": origin}
-    )
+    return _with(data, TRUST, origin, data.scales._replace(trust=divisor))
 
 
 def _trust_divisor(origin: Origin, stated: float | None) -> float | None:
@@ -167,42 +169,56 @@ def _trust_divisor(origin: Origin, stated: float | None) -> float | None:
 
 
 def _add_seen(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
-    data, rows = _merged(data, parsed.rows, SEEN, "seen pair")
+    rows = pd.concat([data.seen, parsed.rows]) if len(data.seen) else parsed.rows  # after any unrated rows
+    data, rows = _merged(data, rows, SEEN, "seen pair")
     if rated := len(rows.merge(data.ratings[["user", "item"]])):
         data = _noting(data, f"Found {counted(rated, 'seen pair')} with a rating too: the rating is what counts.")
-    return replace(data, seen=rows.reset_index(drop=True))
+    return replace(data, seen=_in_order(rows, SEEN))
 
 
 def _add_items(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
-    data, rows = _merged(data, parsed.rows, ITEMS, "item")
-    items = rows.reindex(columns=ITEMS.roles).astype("str")
+    items = parsed.rows.reindex(columns=ITEMS.roles).astype("str")
+    if repeats := int(items["item"].duplicated().sum()):
+        data = _noting(data, f"Merged {counted(repeats, 'repeated item')}: all categories count, and the last title.")
+        groups = items.reset_index(names="line").groupby("item", sort=False, as_index=False)
+        merged = groups.agg({"line": "last", "title": "last"}).set_index("line")
+        categories = item_categories(items).groupby("item")["category"].agg(SEPARATOR.join)
+        items = merged.assign(category=merged["item"].map(categories)).astype("str")
     bare = items.index[items["title"].isna() & items["category"].isna()]
     if 0 < len(bare) < len(items) and not parsed.layout.mark:
         first = f"the first at {parsed.unit} {bare[0]} of {parsed.name}"
         data = _noting(data, f"Found {counted(len(bare), 'item')} with no title or category, {first}.")
-    return replace(data, items=items.reset_index(drop=True))
+    data = replace(data, items=items.reset_index(drop=True))
+    return data if parsed.layout.mark else _noting(data, *mixups.unmatched_items(data, parsed.name))
 
 
 _ADDERS = {"ratings": _add_ratings, "trust": _add_trust, "seen": _add_seen, "items": _add_items}
 
 
 def _merged(data: Dataset, rows: pd.DataFrame, kind: Kind, noun: str) -> tuple[Dataset, pd.DataFrame]:
-    """One row for each id or pair: that with the latest date, and of those the last."""
-    keys = pd.Series(np.zeros(len(rows), np.int64), rows.index)
-    for role in kind.ids:
-        keys = keys * len(rows) + pd.factorize(rows[role])[0]
+    """One row for each pair: that with the latest date, and of those the last."""
+    first, second = (pd.factorize(rows[role])[0] for role in kind.ids)
+    keys = pd.Series(first * len(rows) + second)
     repeats = int((np.diff(np.sort(keys)) == 0).sum())
     if not repeats:
         return data, rows
-    dated = "at" in rows
-    if dated:
-        keys = keys.loc[rows["at"].sort_values(kind="stable", na_position="first").index]
+    if dated := "at" in rows and rows["at"].notna().any():
+        keys = keys.loc[rows["at"].reset_index(drop=True).sort_values(kind="stable", na_position="first").index]
     note = f"Merged {counted(repeats, f'repeated {noun}')}: the {'latest date' if dated else 'last row'} wins."
-    return _noting(data, note), rows[~keys.duplicated(keep="last").sort_index()]
+    return _noting(data, note), rows[~keys.duplicated(keep="last").sort_index().to_numpy()]
 
 
 def _in_order(rows: pd.DataFrame, kind: Kind) -> pd.DataFrame:
-    return rows[[role for role in kind.roles if role in rows]].reset_index(drop=True)
+    """The kind's columns, less an `at` with no date in it."""
+    roles = [role for role in kind.roles if role in rows and (role != "at" or rows[role].notna().any())]
+    return rows[roles].reset_index(drop=True)
+
+
+def _with(data: Dataset, kind: Kind, origin: Origin, scales: Scales) -> Dataset:
+    """Reading has checked all that a Dataset would, so these large tables aren't checked twice."""
+    table: dict[str, Any] = {kind.name: origin.frame}
+    origins = {**data.origins, kind.name: origin}
+    return replace(data, **table, scales=scales, origins=origins, _valid={**data._valid, **table})
 
 
 def _noting(data: Dataset, *notes: str) -> Dataset:

@@ -1,7 +1,5 @@
 """Sparse rows as a tuple of plain arrays, which kernels take as it is."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The scales of ratings and trust: as a file shows them, and as a graph recorded them earlier."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,7 +13,7 @@ if TYPE_CHECKING:
 
 Range = tuple[float, float]
 FEW_RATINGS = 100
-USUAL_SCALES = ((1.0, 5.0), (0.0, 5.0), (1.0, 10.0), (0.0, 10.0), (0.0, 100.0))
+USUAL_SCALES = ((1.0, 5.0), (0.0, 1.0), (0.0, 5.0), (1.0, 10.0), (0.0, 10.0), (0.0, 100.0))
 
 
 class Scales(NamedTuple):
@@ -40,7 +38,7 @@ def rating_scale_of(ratings: pd.Series[Any]) -> Range | None:
     if ratings.empty:
         return None
     low, high = float(ratings.min()), float(ratings.max())
-    usual = USUAL_SCALES if len(ratings) < FEW_RATINGS else ()
+    usual = USUAL_SCALES if len(ratings) < FEW_RATINGS or 0 <= low < high <= 1 else ()
     return next((scale for scale in usual if scale[0] <= low and high <= scale[1]), (low, high))
 
 

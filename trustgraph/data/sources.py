@@ -1,7 +1,5 @@
 """A Table from a frame, or from a file in any of the formats."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -12,15 +10,22 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from trustgraph import limits
 from trustgraph.data.dataset import Source
-from trustgraph.data.delimited import split_cells
+from trustgraph.data.delimited import text_table
+from trustgraph.data.marks import mark_in
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.table import Faults, Table
 from trustgraph.data.unpacking import ZIP, file_bytes
 from trustgraph.errors import InputError
 
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_CONVERT = "Save it as CSV, with one pair on each row."
+_OTHER_FORMATS: dict[bytes | tuple[bytes, ...], tuple[str, str]] = {
+    b"\xd0\xcf\x11\xe0": ("an old or password-protected Excel", "Save it as a plain .xlsx or CSV."),
+    b"%%MatrixMarket": ("a Matrix Market", f"scipy.io.mmread opens it. {_CONVERT}"),
+    (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): ("a MATLAB .mat", f"scipy.io.loadmat opens most. {_CONVERT}"),
+    (b"\x93NUMPY", b"\x89HDF", b"\x80\x04\x95", b"\x80\x05\x95"): ("a NumPy, HDF5 or pickle", _CONVERT),
+    (b"SQLite format 3\0", b"ARROW1\0"): ("an SQLite or Feather", _CONVERT),
+}
 _EXCEL_DIGITS = 15
 
 
@@ -40,17 +45,17 @@ def source_name(path: str | os.PathLike[str]) -> str:
 def table_of(content: bytes, name: str, kind: str, options: ReadOptions) -> Table:
     if content.startswith(ZIP):
         return _sheet_table(content, name, kind, options.sheet)
-    if content.startswith(_OLD_EXCEL):
-        raise InputError(f"{name} is an old or password-protected Excel file. Save it as a plain .xlsx or CSV.")
+    for signature, (form, fix) in _OTHER_FORMATS.items():
+        if content.startswith(signature):
+            raise InputError(f"{name} is {form} file, which trustgraph doesn't read. {fix}")
     if content.startswith(b"PAR1\x15"):
         return _parquet_table(content, name)
     text = decoded(content, name, options.encoding)
     if re.match(r'\s*\[\s*(\{\s*"|\]\s*$)', text):
         return _json_table(text, name)
-    check_line_lengths(text, name)
     if re.match(r'(?:(?:#|//|```).*\n)*\s*\{\s*"', text):
         return _json_lines_table(text, name)
-    return Table(name, split_cells(text, name, options))
+    return text_table(text, name, options)
 
 
 def decoded(content: bytes, name: str, encoding: str) -> str:
@@ -62,20 +67,10 @@ def decoded(content: bytes, name: str, encoding: str) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}, line {line}: this isn't {encoding} text. {fix}") from error
-    if "\0" in text:
+    if "\0" in text and not mark_in(text[:1_000].split(","), name):  # a title from the graph may hold one
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{name}, line {line}: a zero byte shows that this isn't {encoding} text. {fix}")
     return text
-
-
-def check_line_lengths(text: str, name: str) -> None:
-    start, most = 0, limits.LINE_BYTES
-    while len(text) - start > most:
-        end = max(text.rfind(ending, start, start + most + 1) for ending in "\r\n")
-        if end < 0:
-            line = text.count("\n", 0, start) + 1
-            raise InputError(f"{name}, line {line}: the line is longer than the limit of {most:,} characters.")
-        start = end + 1
 
 
 def _frame_table(frame: pd.DataFrame, name: str, unit: str, first: int = 1) -> Table:

@@ -1,7 +1,5 @@
 """Cells with the lines they came from, and the faults found in them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,6 +18,7 @@ class Table(NamedTuple):
     cells: pd.DataFrame
     unit: str = "line"  # what the index counts
     names: list[str] | None = None  # where the format keeps column names apart from the rows
+    width: int | None = None  # where rows can differ in length: that of most
 
 
 class Faults:
@@ -28,11 +27,13 @@ class Faults:
     def __init__(self, name: str, unit: str) -> None:
         self.name, self.unit = name, unit
         self._first: list[tuple[int, str]] = []
+        self._fixes: list[str] = []
         self._count = 0
 
-    def add(self, bad: pd.Series[Any], describe: Callable[[Any], str]) -> None:
+    def add(self, bad: pd.Series[Any], describe: Callable[[Any], str], fix: str = "") -> None:
         """Note each of these values, which are indexed by line."""
         self._count += len(bad)
+        self._fixes += [fix] if fix and len(bad) else []
         first = bad.sort_index().head(FAULTS_SHOWN)
         self._first += zip(first.index, map(describe, first.to_numpy()), strict=True)
 
@@ -40,6 +41,7 @@ class Faults:
         """Raise an error if there is any fault."""
         if not self._count:
             return
+        fix = " ".join([*self._fixes, fix]).strip()
         lines = [f"{self.unit} {line}: {fault}" for line, fault in sorted(self._first)[:FAULTS_SHOWN]]
         if self._count == 1:
             raise InputError(f"{self.name}, {lines[0]}. {fix}".strip())
@@ -54,7 +56,7 @@ def as_text(cells: pd.Series[Any]) -> pd.Series[Any]:
 
 
 def is_blank(cells: pd.Series[Any]) -> pd.Series[Any]:
-    return cells.isna() | cells.isin([""]) if cells.dtype.kind in TEXT_KINDS else cells.isna()
+    return as_text(cells) == "" if cells.dtype.kind in TEXT_KINDS else cells.isna()
 
 
 def quoted(value: object) -> str:

@@ -1,6 +1,6 @@
 """What every table of a Dataset must hold, however it was made."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from trustgraph.data.headings import ITEMS, TRUST, Kind
 from trustgraph.data.ids import id_texts
 from trustgraph.data.table import Faults, quoted
-from trustgraph.data.values import DATES, numeric, read_id_cells
+from trustgraph.data.values import DATES, YEARS, numeric, read_id_cells
 from trustgraph.errors import InputError
 
 _FIX = "Mend the frame, or pass it to Dataset.read, which converts cells and merges repeats."
@@ -23,7 +23,8 @@ def validated(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
     faults = Faults(f"The {kind.name} frame", "position")
     given = frame.reset_index(drop=True)
     given = given.reindex(columns=kind.roles) if kind is ITEMS else given
-    rows = pd.DataFrame({role: _typed(given[role], role, kind, faults) for role in kind.roles if role in given})
+    roles = [role for role in kind.roles if role in given]
+    rows = pd.DataFrame({role: _typed(given[role], role, kind, faults) for role in roles})
     faults.refuse(_FIX)
     keys = np.zeros(len(rows), np.int64)
     for role in kind.ids:
@@ -37,7 +38,7 @@ def validated(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
         faults.add(rows["truster"][rows["truster"] == rows["trustee"]], lambda cell: f"{quoted(cell)} has self-trust")
         faults.add(rows["value"][rows["value"].abs() > 1], lambda value: f"the value {value} is outside -1 to 1")
     faults.refuse(_FIX)
-    changed = {role: rows[role].array for role in rows if role not in frame or not rows[role].equals(given[role])}
+    changed = {role: rows[role].array for role in roles if role not in frame or not rows[role].equals(given[role])}
     return frame.assign(**changed) if changed else frame
 
 
@@ -49,7 +50,7 @@ def _typed(cells: pd.Series[Any], role: str, kind: Kind, faults: Faults) -> pd.S
     if role == "at":
         times = cells if cells.dtype.kind == "M" else cells.astype(object).where(_are(date, cells))
         dates = pd.to_datetime(times, utc=True).astype(DATES)
-        unread = cells.notna() & ~dates.between(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
+        unread = cells.notna() & ~dates.between(*YEARS)
         faults.add(cells[unread], lambda cell: f"`at` is {quoted(cell)}, which isn't a date of the years 1 to 9999")
         return dates
     if not isinstance(cells.dtype, pd.StringDtype):

@@ -1,9 +1,8 @@
 """Numbers and dates from cells. Each distinct spelling is parsed once."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any, Final
 
 import numpy as np
@@ -16,7 +15,8 @@ from trustgraph.data.table import TEXT_KINDS, Faults, as_text, quoted
 DATES: Final = "datetime64[us, UTC]"
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _MAYBE_THOUSANDS = r"[-+]?[1-9][0-9]{0,2},[0-9]{3}"
-_NO_DATE = ["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-"]
+YEARS = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+NO_VALUE = ["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-"]
 _YEAR_FIRST = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]"
 _YEAR_LAST = r"^([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -24,6 +24,7 @@ _DAY = r"[0-9]{1,2}(?:st|nd|rd|th|\.)?"
 _MONTH_NAMED = rf"(?i)^(?:[a-z]{{3,9}},? )?(?:{_DAY}[ -]{_MONTH}|{_MONTH} {_DAY}),?[ -][0-9]{{2}}"
 _TWELVE_HOURS = ("%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p")
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
+_UNIX_SECONDS = (1e8, 1e10)  # 1973 to 2286, and as long before 1970; a smaller number is more likely a count
 _UNIX_1970_IN_DAYS = 25_569
 
 
@@ -51,9 +52,13 @@ def read_id_cells(cells: pd.Series[Any], role: str, faults: Faults) -> pd.Series
 
 def read_numbers(cells: pd.Series[Any], what: str, options: ReadOptions, faults: Faults) -> pd.Series[Any]:
     numbers = numeric(cells, options.decimal)
+    unread = as_text(cells[numbers.isna()])
+    unrated = unread.str.lower().isin(NO_VALUE) & (what == "rating")
+    refused = ~(unrated & options.unrated_as_seen)
     faults.add(
-        as_text(cells[numbers.isna()]),
+        unread[refused],
         lambda text: f"the {what} {quoted(text)} isn't a finite number" if text else f"the {what} is empty",
+        "Say --unrated-as-seen to load rows with no rating as seen." if (unrated & refused).any() else "",
     )
     if options.decimal is None and cells.dtype.kind in TEXT_KINDS:
         texts = as_text(cells)
@@ -73,18 +78,15 @@ def look_like_dates(cells: pd.Series[Any]) -> bool:
     return len(texts) > 0 and bool((unix | written).mean() > 0.5)
 
 
-def read_dates(cells: pd.Series[Any], options: ReadOptions, faults: Faults) -> pd.Series[Any]:
+def read_dates(cells: pd.Series[Any], dayfirst: bool | None, faults: Faults, fix: str) -> pd.Series[Any]:
     """Cells as UTC times. A time with no zone is taken as UTC, and an empty cell has no date."""
     if cells.dtype.kind == "M":
-        return pd.to_datetime(cells, utc=True).astype(DATES)
-    texts = as_text(cells).str.strip()
-    dayfirst = _is_dayfirst(texts, faults) if options.dayfirst is None else options.dayfirst
-    dates = _by_spelling(texts, lambda distinct: _parse_dates(distinct, dayfirst))
-    unread = texts[dates.isna()]
-    faults.add(
-        unread[~unread.str.lower().isin(_NO_DATE)],
-        lambda text: f"the date {quoted(text)} can't be read: write it as 2024-03-31, or skip its column with _",
-    )
+        dates = pd.to_datetime(cells, utc=True).astype(DATES)
+    else:
+        order = _is_dayfirst(as_text(cells).str.strip(), faults) if dayfirst is None else dayfirst
+        dates = _by_spelling(cells, lambda distinct: _parse_dates(distinct, order))
+    unread = as_text(cells[~dates.between(*YEARS)]).str.strip()
+    faults.add(unread[~unread.str.lower().isin(NO_VALUE)], lambda text: f"the date {quoted(text)} can't be read", fix)
     return dates
 
 
@@ -116,7 +118,7 @@ def _parse_dates(texts: pd.Series[Any], dayfirst: bool) -> pd.Series[Any]:
         century = "" if len(parts[4]) == 4 else "20" if parts[4] < "69" else "19"
         return f"{century}{parts[4]}-{month:0>2}-{day:0>2}"
 
-    compact = texts.str.fullmatch(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{6})?")
+    compact = texts.str.fullmatch(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{4}|[0-9]{6})?")
     compact |= bool(texts.str.fullmatch(r"(?:(?:19|20)[0-9]{2})?").all())  # bare years
     numbers = numeric(texts[~compact]).dropna()
     written = texts.drop(numbers.index)
@@ -129,20 +131,22 @@ def _parse_dates(texts: pd.Series[Any], dayfirst: bool) -> pd.Series[Any]:
         standard = pd.concat([standard, parsed(others, form).dropna()])
         others = written.drop(standard.index)
     others = others[
-        others.str.match(r"[0-9]{4}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]|[0-9]{14}$") | others.str.contains(_MONTH_NAMED)
+        others.str.match(r"[0-9]{4}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]|(?:[0-9]{12}|[0-9]{14})$")
+        | others.str.contains(_MONTH_NAMED)
     ]
     with warnings.catch_warnings(action="ignore"):
         spelled = parsed(others, "mixed")
     with_years = spelled[spelled.dt.year > 1]  # pandas puts a date with no year in the year 1
-    dates: pd.Series[Any] = pd.concat([_counted_dates(numbers), standard, with_years])
+    dates: pd.Series[Any] = pd.concat([_counted_dates(numbers, written), standard, with_years])
     return dates.reindex(texts.index)
 
 
-def _counted_dates(numbers: pd.Series[Any]) -> pd.Series[Any]:
-    days = numbers.between(*_SPREADSHEET_DAYS).all()
-    seconds = (numbers - _UNIX_1970_IN_DAYS) * 86_400 if days else _unix_seconds(numbers)
-    microseconds = (seconds[seconds.abs() < 1e11] * 1e6).round().astype("int64")
-    return pd.to_datetime(microseconds, unit="us", utc=True).astype(DATES)
+def _counted_dates(numbers: pd.Series[Any], written: pd.Series[Any]) -> pd.Series[Any]:
+    if numbers.between(*_SPREADSHEET_DAYS).all() and written.str.lower().isin(NO_VALUE).all():
+        seconds = (numbers - _UNIX_1970_IN_DAYS) * 86_400
+    else:
+        seconds = _unix_seconds(numbers).loc[lambda seconds: seconds.abs().between(*_UNIX_SECONDS)]
+    return pd.to_datetime((seconds * 1e6).round().astype("int64"), unit="us", utc=True).astype(DATES)
 
 
 def _unix_seconds(numbers: pd.Series[Any]) -> pd.Series[Any]:

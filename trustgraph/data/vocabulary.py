@@ -1,7 +1,5 @@
 """The one place that maps ids to numbers."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property

@@ -58,6 +58,6 @@ def digest_of(data: Dataset) -> str:
     """A SHA-256 of all that a model can see. The order of the rows doesn't count."""
     community = data.community
     digest = sha256(json.dumps([data.user_ids.ids, data.item_ids.ids, data.category_ids.ids]).encode())
-    for array in (*community.ratings, *community.trust, *community.seen, community.categories):
+    for array in (*community.ratings, *community.trust, *community.seen, *community.categories):
         digest.update(array.astype("<f8").tobytes())
     return digest.hexdigest()

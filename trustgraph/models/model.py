@@ -49,7 +49,7 @@ class Filters(NamedTuple):
 
     allow: Iterable[object] | None = None
     deny: Iterable[object] | None = None
-    category: str | Iterable[str] | None = None
+    category: str | Iterable[str] | None = None  # an item needs any one of them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,9 +163,12 @@ class Model:
             allowed[self.item_ids.numbers(listed_ids(filters.deny, "item"))] = False
         if filters.category is not None:
             wanted = listed_ids(filters.category, "category")
-            if unknown := [name for name in wanted if name not in self.category_ids]:
-                raise InputError(f"No item had the category {unknown[0]!r} when the model was fitted.")
-            allowed &= np.isin(self.scorer.community.categories, self.category_ids.numbers(wanted))
+            if wanted and not any(name in self.category_ids for name in wanted):
+                raise InputError(
+                    f"No item had the category {' or '.join(map(repr, wanted))} when the model was fitted."
+                )
+            categories = self.scorer.community.categories
+            allowed &= categories.sums(np.isin(categories.columns, self.category_ids.numbers(wanted))) > 0
         allowed[self.item_ids.stranger] = False
         return allowed
 
@@ -186,7 +189,7 @@ def _pair_frame(pairs: Pairs) -> pd.DataFrame:
                 pairs if isinstance(pairs, dict) else list(pairs), columns=["user", "item"], dtype=object
             )
         return pairs[["user", "item"]]
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise InputError("Pairs are a DataFrame with the columns user and item, or a list of (user, item).") from None
 
 

@@ -142,12 +142,15 @@ class Evidence:
             yield Clues(AGREEING, pairs, others, products / (shared + 10), values)
 
         categories = self._community.categories
-        sorted_pairs = np.flatnonzero(categories[items] >= 0)
+        counts = categories.starts[items + 1] - categories.starts[items]
+        sorted_pairs = np.flatnonzero(counts)
         for block in blocks(sizes[sorted_pairs]):
             cells = rated(sorted_pairs[block])
-            pairs = sorted_pairs[block][cells.owners()]
-            same = (categories[cells.columns] == categories[items[pairs]]) & (cells.columns != items[pairs])
-            yield Clues(SAME_CATEGORY, pairs, cells.columns, 0.25 * same, residuals[cells.values])
+            pairs, theirs = sorted_pairs[block][cells.owners()], categories.take(cells.columns)
+            both = categories.take(items[sorted_pairs[block]]).holds(cells.owners()[theirs.owners()], theirs.columns)
+            cosines = theirs.sums(both) / np.sqrt(counts[pairs] * np.maximum(theirs.sizes(), 1))
+            weights = 0.25 * cosines * (cells.columns != items[pairs])
+            yield Clues(SAME_CATEGORY, pairs, cells.columns, weights, residuals[cells.values])
 
     def _also_rated(self, items: Array) -> list[Layer]:
         """For each item, what else its witnesses have rated: their voices, their errors there times their

@@ -147,13 +147,14 @@ def _user_traits(community: Community, influence: Array, rng: np.random.Generato
     return np.column_stack([np.log1p(np.array([touched.sizes(), trust.sum(axis=1), trust.sum(axis=0)]).T), positions])
 
 
-def _category_biases(categories: Array, items: Side) -> Array:
-    """For each item, the shrunken mean bias of the other items in its category, or 0 with no category."""
-    voices = np.minimum(items.sums(1.0), 1) * (categories >= 0)
-    biases, groups = voices * (items.beliefs.means[:, 0] - items.beliefs.prior[0, 0]), categories + 1
+def _category_biases(categories: Rows, items: Side) -> Array:
+    """For each item, the mean over its categories of the other items' shrunken mean bias, or 0 with no category."""
+    members, groups = categories.owners(), categories.columns
+    voices = np.minimum(items.sums(1.0), 1)[members]
+    biases = voices * (items.beliefs.means[members, 0] - items.beliefs.prior[0, 0])
     others = np.bincount(groups, voices)[groups] - voices
-    means: Array = (np.bincount(groups, biases)[groups] - biases) / (others + CATEGORY_SHRINKAGE)
-    return means
+    means = (np.bincount(groups, biases)[groups] - biases) / (others + CATEGORY_SHRINKAGE)
+    return categories.with_values(means).means()
 
 
 def _conformal(misses: Array, weights: Array) -> float:

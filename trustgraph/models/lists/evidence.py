@@ -9,7 +9,7 @@ import numpy as np
 from trustgraph.data.rows import Array, Rows
 from trustgraph.models.base import State
 from trustgraph.models.lists.products import strongest_links
-from trustgraph.models.lists.said import Said, multiplied, scaled, thinned
+from trustgraph.models.lists.said import Said, multiplied, scaled, thinned, unit_rows
 from trustgraph.models.lists.shortlist import Catalogue, Signal, agreements, first_allowed, shortlists
 from trustgraph.models.lists.tables import surprises
 
@@ -47,8 +47,8 @@ class Shortlists(NamedTuple):
 class Evidence:
     """The fitted tables beside everyone's likes, ready for the kernels."""
 
-    def __init__(self, likes: Rows, categories: Array, state: State) -> None:
-        self.categories, self.state = categories, state
+    def __init__(self, likes: Rows, categories: Rows, state: State) -> None:
+        self.categories, self.state = unit_rows(categories), state
         self._votes = _as_table(thinned(multiplied(likes, (likes.sizes() + 10) ** -0.5), MOST_ITEMS))
         self._tables = {
             name: _as_table(Rows.from_named(name, state))
@@ -76,8 +76,8 @@ class Evidence:
             crowd = np.sqrt(np.maximum(rows.sums(weights), 1))[rows.owners()]
             return rows.with_values(weights * (degrees[rows.columns] + 5) ** -discount / crowd)
 
-        items = scaled(said.likes, np.maximum(said.likes.sizes(), 1) ** -0.5)
-        kinds = items._replace(columns=self.categories[items.columns])
+        items = unit_rows(said.likes)
+        kinds = multiplied(self.categories.take(items.columns), items.values)
         alike = strongest_links(items, tables["raters"], np.full(items.height(), NEIGHBOURS), len(influence))
         alike = alike.with_values(alike.values**2).where(alike.columns != said.users[alike.owners()])
         found = {
@@ -87,7 +87,7 @@ class Evidence:
             "followers": (people(said.followers, 0.5), self._votes),
             "circle": (people(said.contacts(), 0.0), tables["circle"]),
             "alike": (alike, self._votes),
-            "category": (kinds.where(kinds.columns >= 0), tables["category"]),
+            "category": (kinds._replace(starts=kinds.starts[items.starts]), tables["category"]),
         }
         return {
             name: Signal(clues.with_values(MIX[name] * clues.values), table) for name, (clues, table) in found.items()
@@ -103,7 +103,7 @@ class Evidence:
             return Rows(clues.starts, places, clues.values * state["place_weights"][places])
 
         likes, contacts, wanted = heard.likes, signals["circle"].clues, state["places"][items]
-        company = likes.merged(contacts._replace(columns=contacts.columns + len(self.categories)))
+        company = likes.merged(contacts._replace(columns=contacts.columns + self.categories.height()))
         leniency, surprise = surprises(likes, state["liking"])
         traits = (
             np.log1p(said.likes.sizes()),

@@ -25,7 +25,7 @@ LISTS_AT_ONCE = 512
 Lesson = tuple[Array, Array, Array]  # log rough scores, features and gains
 
 
-def learn_lists(said: Said, categories: Array, influence: Array, seed: int) -> State:
+def learn_lists(said: Said, categories: Rows, influence: Array, seed: int) -> State:
     rng, contacts = np.random.default_rng(seed), said.contacts()
     wanted = (said.likes.values >= NEUTRAL) & (influence[said.likes.owners()] > 0)
     lessons: list[Lesson] = []
@@ -54,7 +54,7 @@ def _folds(count: int, rng: np.random.Generator) -> Iterator[Array]:
 
 def _lessons(evidence: Evidence, kept: Said, answers: Rows, users: Array) -> list[Lesson]:
     """The users' shortlists that hold a hidden like. A user counts by influence, and by the root of their answers."""
-    n_items = len(evidence.categories)
+    n_items = evidence.categories.height()
     catalogue = evidence.catalogue(np.arange(n_items) < n_items - 1, kept.likes, SHORTLIST)
 
     def lesson(some: Array) -> Lesson:

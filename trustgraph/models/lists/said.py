@@ -59,3 +59,8 @@ def scaled(rows: Rows, weights: Array) -> Rows:
 def multiplied(rows: Rows, factors: Array) -> Rows:
     """Each row times its factor."""
     return rows.with_values(rows.values * np.repeat(factors, rows.sizes()))
+
+
+def unit_rows(rows: Rows) -> Rows:
+    """The same cells, with equal values that give each row a length of 1."""
+    return scaled(rows, np.maximum(rows.sizes(), 1) ** -0.5)

@@ -12,7 +12,7 @@ import numpy as np
 from trustgraph.data.rows import Array, Rows
 from trustgraph.models.base import State
 from trustgraph.models.lists.products import strongest_links
-from trustgraph.models.lists.said import multiplied, scaled, thinned
+from trustgraph.models.lists.said import multiplied, scaled, thinned, unit_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -32,9 +32,9 @@ LEAST_COUNT = 3.5  # for a vector of one's own
 CONTACT_WEIGHT = 0.3  # beside an item's
 
 
-def learn_tables(likes: Rows, contacts: Rows, categories: Array, influence: Array, rng: np.random.Generator) -> State:
+def learn_tables(likes: Rows, contacts: Rows, categories: Rows, influence: Array, rng: np.random.Generator) -> State:
     votes, activity = influence[likes.owners()], likes.sizes()
-    counts = np.bincount(likes.columns, votes, len(categories))
+    counts = np.bincount(likes.columns, votes, categories.height())
     degrees = contacts.sums(influence[contacts.columns])
 
     def item_means(values: Array) -> Array:
@@ -113,10 +113,9 @@ def _regression(touches: Rows, counts: Array, influence: Array) -> Rows:
     return table.where(np.abs(table.values) > 1e-7)
 
 
-def _category_favourites(categories: Array, counts: Array) -> Rows:
-    """Each category's most touched items, with their share of its touches."""
-    items = np.flatnonzero(categories >= 0)
-    members = Rows.of(categories[items], items, counts[items] + 1, categories.max() + 1)
+def _category_favourites(categories: Rows, counts: Array) -> Rows:
+    """Each category's most touched items, with their share of its touches. An item in k of them counts 1/√k in each."""
+    members = multiplied(unit_rows(categories), counts + 1).transposed(categories.columns.max(initial=-1) + 1)
     return multiplied(members, 1 / (members.sums() + 10)).best(LINKS)
 
 
