@@ -16,7 +16,7 @@ LISTED = pd.DataFrame({"item": ["heat", "up", "ran"], "genres": [["Crime", "Film
 FORMS = {
     "bars": "item,genres\nheat,Crime|Film noir\nup,\nran,War\n",
     "padded and repeated": "item,genres\nheat,Crime | Film noir|Crime|\nup,|\nran,War\n",
-    "one on each row": "item,genre\nheat,Crime\nup,\nheat,Film noir\nran,War\nheat,Crime\nran,\n",
+    "one on each row": "item,genre\nheat,Crime\nran,War\nheat,Film noir\nheat,Crime\nup,\nran,\n",
     "frame": LISTED,
     "frame of tuples": LISTED.assign(genres=[("Crime", "Film noir", None), None, "War"]),
     "frame of arrow": pd.read_parquet(BytesIO(LISTED.to_parquet()), dtype_backend="pyarrow"),

@@ -22,7 +22,7 @@ from trustgraph.errors import InputError
 TABLES = ("ratings", "trust", "seen", "items")
 SMALL = dataset([("=mia", "up", 4.0)], [("=mia", "raj", 0.25)], [("user", "item")])
 
-PIECES = [*" \t\r\n\xa0\ufeff\x1f'\",;|=+-@#%\\", "::", "\0", "[]", "['a']", "user", "item", "NA", "007", "1.0", "é"]
+PIECES = [*" \t\r\n\xa0\ufeff\x1f'\",;|=+-@#%\\", "::", "\0", "user", "item", "NA", "007", "1.0", "é"]
 texts = st.lists(st.sampled_from(PIECES), max_size=5).map("".join) | st.text(st.characters(codec="utf-8"), max_size=5)
 ids = texts.filter(lambda text: text.strip() and "\0" not in text)
 dates = st.none() | st.datetimes() | st.sampled_from([datetime.min, datetime.max])
@@ -36,7 +36,7 @@ def datasets(draw):
     ratings = table(ids, ids, st.floats(-1e6, 1e6))
     trust = [edge for edge in table(ids, ids, st.floats(-1, 1)) if edge[0] != edge[1]]
     data = dataset(ratings, trust, table(ids, ids))
-    text = st.none() | texts
+    text = st.none() | texts | st.just("['a', 'b']")
     items = pd.DataFrame(table(ids, text, text, key=1), columns=data.items.columns, dtype="str")
 
     def dated(frame):

@@ -138,7 +138,7 @@ def test_faults_have_their_true_lines(tmp_path):
         "line 9: the rating 'NaN' isn't a finite number",
         "line 10: there are more than 4 cells",
         "One pair belongs on each row. Quote any cell that holds the separator. "
-        "Say --unrated-as-seen to load rows with no rating as seen.",
+        "Say --unrated-as-seen to load such rows as seen.",
         f"{tmp_path / 'trust.csv'}, line 3: the trustee is empty.",
     ]
 

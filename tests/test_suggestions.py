@@ -91,9 +91,16 @@ CASES = {
     "friends in one cell": (
         "trust",
         'user,friends\nmia,"Raj Rao, zoe"\nzoe,mia\nkit,None\n',
-        "line 2: the trustee 'Raj Rao, zoe' may be a list",
+        "line 2: 'Raj Rao, zoe' may be a list of trustees",
         "--trust-columns truster,trustees",
         [("mia", "Raj Rao", 1), ("mia", "zoe", 1), ("zoe", "mia", 1)],
+    ),
+    "friends beside an unknown column": (
+        "trust",
+        'user_id,name,friends\nmia,Mia,"raj, zoe"\n',
+        "the value may or may not be among 'name'",
+        "--trust-columns truster,_,trustees",
+        [("mia", "raj", 1), ("mia", "zoe", 1)],
     ),
     "trustees between spaces": (
         "trust",
@@ -119,7 +126,7 @@ CASES = {
     "categories between commas": (
         "items",
         'id,name,genres\n1,Heat,"Crime, Drama"\n',
-        "the category 'Crime, Drama' may be a list",
+        "'Crime, Drama' may be a list of categories",
         "--items-columns item,title,categories",
         [("1", "Heat", "Crime|Drama")],
     ),

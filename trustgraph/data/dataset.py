@@ -12,12 +12,16 @@ import pandas as pd
 
 from trustgraph.data.categories import item_categories
 from trustgraph.data.community import Community
-from trustgraph.data.headings import KINDS
+from trustgraph.data.kinds import KINDS
+from trustgraph.data.options import ReadOptions
 from trustgraph.data.rows import Array, Rows
 from trustgraph.data.scales import Origin, Scales, on_scales
 from trustgraph.data.validation import validated
 from trustgraph.data.vocabulary import Vocabulary, stable_keys
 from trustgraph.errors import InputError
+lazy from trustgraph.data.export import write_export
+lazy from trustgraph.data.mixups import check_ids_match
+lazy from trustgraph.data.reading import read_dataset
 
 Source = str | PathLike[str] | pd.DataFrame  # "-" is standard input
 
@@ -59,15 +63,10 @@ class Dataset:
         **options: Any,
     ) -> Dataset:
         """Validate files or frames. The options, such as `encoding`, are the fields of `ReadOptions`."""
-        from trustgraph.data.options import ReadOptions
-        from trustgraph.data.reading import read_dataset
-
         return read_dataset({"ratings": ratings, "trust": trust, "seen": seen, "items": items}, ReadOptions.of(options))
 
     def write(self, folder: str | PathLike[str]) -> None:
         """Export ratings.csv, trust.csv, seen.csv and items.csv. Only an earlier export is ever overwritten."""
-        from trustgraph.data.export import write_export
-
         write_export(self, Path(folder).expanduser())
 
     def on_scales(self, rating: tuple[float, float] | None, trust: float | None) -> Dataset:
@@ -76,8 +75,6 @@ class Dataset:
 
     def check_ids_match(self, known_users: Iterable[str] = ()) -> None:
         """Refuse trust that shares no id with this data's raters or a graph's users, which are read only if needed."""
-        from trustgraph.data.mixups import check_ids_match
-
         check_ids_match(self, known_users)
 
     def origin(self, table: str) -> Origin:

@@ -34,14 +34,14 @@ def text_table(text: str, name: str, options: ReadOptions) -> Table:
     stated = options.separator or preamble["separator"]
     separator = _SPELLED.get(stated, stated) if stated else _likely_separator(text, name)
     sizes = [len(row) for row in _sample(text, separator)] or [1]
-    first_line = len(comments) + 1
-    if comments and _is_header(heading := comments[-1].lstrip("#% \t"), separator, max(sizes)):
+    first_line, heading = len(comments) + 1, "".join(comments[-1:]).lstrip("#% \t")
+    if any(len(row) == max(sizes) and names_columns(row) for row in _sample(heading, separator)):
         text, first_line = f"{heading}\n{text}", first_line - 1
 
     rows, lines = _rows(text, separator, options.quoting, first_line, name)
     starts, lengths = rows.offsets.to_numpy()[:-1], rows.value_lengths().to_numpy()
     if (widest := int(lengths.max(initial=0))) > limits.COLUMNS:
-        raise InputError(f"{name} has {widest:,} columns, and the limit is {limits.COLUMNS:,}. Give a pair a row.")
+        raise InputError(f"{name} has {widest:,} columns, and the limit is {limits.COLUMNS:,}. A row holds one pair.")
     # One column more than the first rows have shows any later row that is too long.
     width = min(widest, max(*sizes, lengths[:_SAMPLE_ROWS].max(initial=0)) + 1)
     columns = (rows.values.take(pa.array(starts + place, mask=lengths <= place)) for place in range(width))
@@ -104,10 +104,6 @@ def _sample(text: str, separator: str) -> list[list[str]]:
     return [list(filter(None, row)) if separator == " " else row for row in islice(filter(any, rows), _SAMPLE_ROWS)]
 
 
-def _is_header(line: str, separator: str, width: int) -> bool:
-    return any(len(row) == width and names_columns(row) for row in _sample(line, separator))
-
-
 def _likely_separator(text: str, name: str) -> str:
     """The one that reveals a header, or else the one that cuts the most rows into equally many cells."""
     samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
@@ -117,8 +113,7 @@ def _likely_separator(text: str, name: str) -> str:
             if names_columns(row) and not re.search(r"[\t;|,]", "".join(row)):
                 return separator
     evenness = {separator: _evenness(rows) for separator, rows in samples.items()}
-    best = max(evenness.values())
-    if best == 0:
+    if (best := max(evenness.values())) == 0:
         return ","
     rivals = [separator for separator in _SEPARATORS if evenness[separator] == best]
     if rivals == [" "]:  # spaces are common within cells, so they don't win by a bad row or two

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.headings import KINDS
+from trustgraph.data.kinds import KINDS
 from trustgraph.data.marks import Mark, mark_in
 from trustgraph.data.table import TEXT_KINDS, as_text
 from trustgraph.drafts import drafted

@@ -1,35 +1,8 @@
-"""The kinds of file, and the names that people give to their columns."""
+"""The names that people give to their columns."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
-
-
-class Kind(NamedTuple):
-    """One kind of file. Its roles are in the order of a file with no header."""
-
-    name: str
-    ids: tuple[str, ...]
-    details: tuple[str, ...] = ()
-    number: str | None = None  # the detail that is a number
-    plural: tuple[str, str] | None = None  # the role whose cells may be lists, and its name if they are
-
-    @property
-    def roles(self) -> tuple[str, ...]:
-        return self.ids + self.details
-
-    @property
-    def flag(self) -> str:
-        return f"--{self.name}-columns"
-
-
-RATINGS = Kind("ratings", ("user", "item"), ("rating", "at"), "rating", ("item", "items"))
-TRUST = Kind("trust", ("truster", "trustee"), ("value", "at"), "value", ("trustee", "trustees"))
-SEEN = Kind("seen", ("user", "item"), ("at",), None, ("item", "items"))
-ITEMS = Kind("items", ("item",), ("title", "category"), None, ("category", "categories"))
-PAIRS = Kind("pairs", ("user", "item"))
-KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, ITEMS)}
 
 FALLBACK = 3  # the rank of a name that counts only where no usual name is present
 TOP_ROWS = 20  # how far down a header is looked for

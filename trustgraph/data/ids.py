@@ -58,12 +58,7 @@ def id_fault(value: object) -> str:
         if len(value) > ID_CHARACTERS:
             return f"has {len(value):,} characters, and the limit for an id is {ID_CHARACTERS:,}"
         return f"{value!r} holds a character that isn't text" if value.strip() else "is empty"
-    if (
-        value is None
-        or value is pd.NA
-        or value is pd.NaT
-        or (isinstance(value, float | np.floating) and value != value)
-    ):
+    if pd.api.types.is_scalar(value) and pd.isna(value):
         return "is missing"
     if isinstance(value, float | np.floating):
         return f"is the floating-point number {value}, which may have lost digits: give ids as text"

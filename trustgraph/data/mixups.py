@@ -1,21 +1,18 @@
 """Files that parse, but were not what the user meant."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trustgraph.data.headings import Kind
+from trustgraph.data.dataset import Dataset
+from trustgraph.data.kinds import Kind
 from trustgraph.data.scales import Origin, check_range
 from trustgraph.data.table import counted, quoted
-from trustgraph.data.values import numeric
+from trustgraph.data.values import LARGEST_USUAL, numeric
 from trustgraph.errors import InputError
 
-if TYPE_CHECKING:
-    from trustgraph.data.dataset import Dataset
-
-LARGEST_USUAL = 100.0
 ENOUGH_EDGES = 20  # fewer say too little to refuse a file
 
 
@@ -95,17 +92,14 @@ def check_ids_match(data: Dataset, other_users: Iterable[str] = ()) -> None:
         raise InputError(f"{mismatch} Use the same ids in both, or say --allow-unmatched.")
 
 
-def unmatched_items(data: Dataset, name: str) -> list[str]:
+def unmatched_items(data: Dataset, described: pd.Series[Any], name: str) -> list[str]:
     """A note, if no item of the items file was rated or seen, or if some ids differ only in their leading zeros."""
-    used, described = pd.concat([data.ratings["item"], data.seen["item"]]).drop_duplicates(), data.items["item"]
+    used = pd.concat([data.ratings["item"], data.seen["item"]]).drop_duplicates()
     bare, unused = used[~_among(used, described)], described[~_among(described, used)]
-    alike = unused.str.lstrip("0").drop_duplicates().pipe(lambda ids: ids[_among(ids, bare.str.lstrip("0"))])
-    if not len(alike) and not (len(used) and 0 < len(unused) == len(described)):
-        return []
+    zeros = _among(unused.str.lstrip("0"), bare.str.lstrip("0")).sum()
     note = f"No rated or seen item matches {len(unused):,} of the {counted(len(described), 'id')} in {name}"
-    return [
-        f"{note}: {len(alike):,} would but for leading zeros, which spreadsheets drop." if len(alike) else f"{note}."
-    ]
+    cause = f": {zeros:,} would but for leading zeros, which spreadsheets drop" if zeros else ""
+    return [f"{note}{cause}."] if zeros or (len(used) and 0 < len(unused) == len(described)) else []
 
 
 def _among(ids: pd.Series[Any], others: pd.Series[Any]) -> Any:

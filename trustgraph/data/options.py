@@ -38,10 +38,9 @@ class ReadOptions:
         return cls(**{name: value for name, value in given.items() if value is not None})
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.quoting not in (None, "double", "backslash", "none"):
-            raise InputError(f"--quoting must be double, backslash or none, not {self.quoting!r}.")
+        for name, choices in (("decimal", (".", ",")), ("quoting", ("double", "backslash", "none"))):
+            if (given := getattr(self, name)) not in (None, *choices):
+                raise InputError(f"--{name} must be {' or '.join(map(repr, choices))}, not {given!r}.")
         if self.separator is not None and (not self.separator or set(self.separator) & set('"\r\n0123456789')):
             raise InputError(f"--separator can't be {self.separator!r}. Give its characters, or 'tab' or 'space'.")
         if self.trust_scale is not None and not (_is_number(self.trust_scale) and self.trust_scale > 0):

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from io import StringIO
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from trustgraph.data import mixups
@@ -14,25 +14,17 @@ from trustgraph.data.categories import SEPARATOR, item_categories
 from trustgraph.data.columns import Layout, lay_out
 from trustgraph.data.dataset import Dataset, Source
 from trustgraph.data.export import unescaped
-from trustgraph.data.headings import ITEMS, KINDS, PAIRS, RATINGS, SEEN, TRUST, Kind
+from trustgraph.data.kinds import ITEMS, KINDS, PAIRS, RATINGS, SEEN, TRUST, Kind
 from trustgraph.data.list_cells import with_lists_read
 from trustgraph.data.options import ReadOptions
-from trustgraph.data.scales import Origin, Range, Scales, check_range, rating_scale_of, scale_notes, spanning
+from trustgraph.data.scales import Origin, Scales, check_range, rating_scale_of, scale_notes, spanning
 from trustgraph.data.sources import decoded, open_table, source_name
-from trustgraph.data.table import Faults, Table, as_text, counted, is_blank, quoted
+from trustgraph.data.table import Faults, Table, counted, quoted
 from trustgraph.data.unpacking import file_bytes
-from trustgraph.data.values import read_dates, read_id_cells, read_numbers
+from trustgraph.data.validation import repeated
+from trustgraph.data.values import read_cells, read_id_cells
 from trustgraph.errors import InputError
 from trustgraph.progress import task
-
-
-class Parsed(NamedTuple):
-    """A table's valid rows, with a column for each role, still indexed by line."""
-
-    rows: pd.DataFrame
-    name: str
-    unit: str
-    layout: Layout
 
 
 def read_dataset(sources: Mapping[str, Source | None], options: ReadOptions) -> Dataset:
@@ -51,8 +43,7 @@ def read_pairs(source: Source, **options: Any) -> pd.DataFrame:
 def read_ids(source: str | os.PathLike[str], encoding: str = "utf-8") -> list[str]:
     """The ids in a file that has one on each line, and no header or quoting."""
     name = source_name(source)
-    text = decoded(file_bytes(os.fspath(source), name), name, encoding)
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = StringIO(decoded(file_bytes(os.fspath(source), name), name, encoding), newline=None).readlines()
     cells, faults = pd.Series(lines, range(1, len(lines) + 1), dtype="str").str.strip(), Faults(name, "line")
     ids = read_id_cells(cells[cells != ""], "id", faults)
     faults.refuse()
@@ -61,13 +52,14 @@ def read_ids(source: str | os.PathLike[str], encoding: str = "utf-8") -> list[st
 
 def dataset_of(tables: Mapping[str, Callable[[], Table]], options: ReadOptions) -> Dataset:
     """Open and check every table, so that one error has the faults of them all."""
-    data, errors, by_position = Dataset(), [], False
+    data, errors, notes, by_position = Dataset(), [], [], False
     for name, opened in tables.items():
         try:
             with task(f"Reading {name}"):
-                parsed = parse(opened(), KINDS[name], options)
-                data = _ADDERS[name](_noting(data, *parsed.layout.notes), parsed, options)
-            by_position |= name == RATINGS.name and parsed.layout.by_position
+                layout = parse(opened(), KINDS[name], options)
+                data = _ADDERS[name](data, layout, options)
+            notes += layout.notes
+            by_position |= name == RATINGS.name and layout.by_position
         except InputError as error:
             errors.append(str(error))
         except UnicodeEncodeError as error:
@@ -76,142 +68,105 @@ def dataset_of(tables: Mapping[str, Callable[[], Table]], options: ReadOptions) 
         raise InputError("\n".join(errors))
     if by_position:
         mixups.check_not_swapped(data)
-    if mismatch := mixups.unmatched_trust(data):
-        if len(data.trust) >= mixups.ENOUGH_EDGES:
-            mixups.check_ids_match(data)
-        data = _noting(data, mismatch)
-    return _noting(data, *scale_notes(data))
+    if (mismatch := mixups.unmatched_trust(data)) and len(data.trust) >= mixups.ENOUGH_EDGES:
+        mixups.check_ids_match(data)
+    return replace(data, notes=[*notes, *filter(None, [mismatch]), *scale_notes(data)])
 
 
-def parse(table: Table, kind: Kind, options: ReadOptions) -> Parsed:
+def parse(table: Table, kind: Kind, options: ReadOptions) -> Layout:
+    """The table's layout, with rows that are valid and typed."""
     faults = Faults(table.name, table.unit)
     layout = lay_out(table, kind, options, faults)
-    cells = layout.columns
     if layout.mark:
-        options = replace(options, decimal=None)
-        cells = {role: column if role == kind.number else unescaped(column) for role, column in cells.items()}
+        cells, options = layout.rows.apply(unescaped), replace(options, decimal=None)
     else:
-        cells = with_lists_read(layout, kind, options.columns(kind.name) is not None, faults)
-    rows = pd.DataFrame({role: read_id_cells(cells[role], role, faults) for role in kind.ids})
-    for role in (role for role in kind.details if role in cells):
-        if role == kind.number:
-            rows[role] = read_numbers(cells[role], role, options, faults)
-        elif role != "at":
-            rows[role] = as_text(cells[role]).where(~is_blank(cells[role]))
-        else:
-            fix = f"Write dates as 2024-03-31, or do without them: {layout.option(kind, at='_')}."
-            rows[role] = read_dates(cells[role], options.dayfirst, faults, fix)
+        cells = with_lists_read(layout.rows, kind, layout.roles, faults)
+    fix = f"Write dates as 2024-03-31, or do without them: {kind.option(layout.roles, without='at')}."
+    rows = read_cells(cells, kind, options, faults, at=fix, rating="Say --unrated-as-seen to load such rows as seen.")
     faults.refuse()
     for role in kind.ids:
         if len(rows) and not layout.mark and rows[role].head(100).str.fullmatch(r"[0-9]+\.0").all():
             example = rows[role].iloc[0]
             layout.notes.append(f"{table.name} has {role} ids like {example}, which is not the id {example[:-2]}.")
-    return Parsed(rows, table.name, table.unit, layout._replace(columns={}))
+    return layout._replace(rows=rows)
 
 
-def _add_ratings(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
-    rows, mark = parsed.rows, parsed.layout.mark
+def _add_ratings(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
+    rows, mark = layout.rows, layout.mark
     if "rating" in rows and (unrated := rows["rating"].isna()).any():
-        data = _noting(data, f"Took {counted(int(unrated.sum()), 'row')} with no rating as seen.")
-        data, rows = _add_seen(data, parsed._replace(rows=rows[unrated]), options), rows[~unrated]
-    data, rows = _merged(data, rows, RATINGS, "rating")
-    numbers = rows.get("rating")
-    frame = _in_order(rows.assign(rating=1.0) if numbers is None else rows, RATINGS)
-    origin = Origin(frame, parsed.name, parsed.unit, numbers, options.rating_scale is not None, mark is not None)
-    scale: Range | None = spanning(options.rating_scale)
-    if scale is None and mark and len(mark.scale) == 2:
-        scale = mark.scale
+        layout.notes.append(f"Took {counted(int(unrated.sum()), 'row')} with no rating as seen.")
+        data, rows = _add_seen(data, layout._replace(rows=rows[unrated]), options), rows[~unrated]
+    origin = _origin(layout, rows, RATINGS, "rating")._replace(stated=options.rating_scale is not None)
+    scale = spanning(options.rating_scale or (mark.scale if mark and len(mark.scale) == 2 else None))
     if scale:
         check_range(origin, "rating", scale, "the stated scale", "Mend the rows, or state a wider --rating-scale.")
-    elif numbers is None:
-        scale = (1.0, 1.0) if len(frame) else None
-    else:
-        mixups.check_not_ids(origin, RATINGS, "--rating-scale LOW HIGH", parsed.layout.option(SEEN, rating="_"))
-        scale = rating_scale_of(numbers)
-    if parsed.layout.by_position:
-        mixups.check_column_order(origin, RATINGS)
-    if numbers is None and len(frame):
-        data = _noting(data, f"{parsed.name} has no rating column, so each row counts as a rating of 1.")
+    elif origin.numbers is not None:
+        mixups.check_not_ids(origin, RATINGS, "--rating-scale LOW HIGH", SEEN.option(layout.roles, without="rating"))
+        scale = rating_scale_of(origin.numbers)
+    if origin.numbers is None and len(rows):
+        layout.notes.append(f"{layout.name} has no rating column, so each row counts as a rating of 1.")
+        scale = scale or (1.0, 1.0)
     return _with(data, RATINGS, origin, data.scales._replace(rating=scale))
 
 
-def _add_trust(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
-    own = parsed.rows["truster"] == parsed.rows["trustee"]
+def _add_trust(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
+    own, mark, divisor = layout.rows["truster"] == layout.rows["trustee"], layout.mark, options.trust_scale
     if own.any():
-        data = _noting(data, f"Skipped {counted(int(own.sum()), 'row')} of self-trust.")
-    data, rows = _merged(data, parsed.rows[~own], TRUST, "trust edge")
-    mark, numbers = parsed.layout.mark, rows.get("value")
-    frame = _in_order(rows.assign(value=1.0), TRUST)
-    stated = options.trust_scale is not None and mark is None and numbers is not None
-    origin = Origin(frame, parsed.name, parsed.unit, numbers, stated, mark is not None, options.allow_unmatched)
-    if parsed.layout.by_position:
-        mixups.check_column_order(origin, TRUST)
-    divisor = _trust_divisor(origin, options.trust_scale)
-    frame["value"] = 1.0 if numbers is None else numbers.to_numpy() / (divisor or 1.0)
-    if mark and len(mark.scale) == 1 and mark.scale[0] > 0:
-        divisor = mark.scale[0]
-    if distrust := int((frame["value"] <= 0).sum()):
-        data = _noting(data, f"Kept {counted(distrust, 'edge')} of distrust (0 or less), which no path runs along.")
+        layout.notes.append(f"Skipped {counted(int(own.sum()), 'row')} of self-trust.")
+    origin = _origin(layout, layout.rows[~own], TRUST, "trust edge")._replace(may_be_unmatched=options.allow_unmatched)
+    if (numbers := origin.numbers) is None or mark:
+        check_range(origin, "trust value", (-1, 1), "the scale of an export", "An export is never rescaled.")
+        divisor = mark.scale[0] if mark and len(mark.scale) == 1 and mark.scale[0] > 0 else None
+    elif divisor is not None:
+        check_range(origin, "trust value", (-divisor, divisor), "the stated scale", "State a larger --trust-scale.")
+        origin, divisor = origin._replace(stated=True), float(divisor)
+    else:
+        mixups.check_not_ids(origin, TRUST, "--trust-scale")
+        divisor = max(1.0, float(numbers.abs().max())) if len(numbers) else None
+    origin.frame["value"] /= 1.0 if mark else divisor or 1.0
+    if distrust := int((origin.frame["value"] <= 0).sum()):
+        layout.notes.append(f"Kept {counted(distrust, 'edge')} of distrust (0 or less), which no path runs along.")
     return _with(data, TRUST, origin, data.scales._replace(trust=divisor))
 
 
-def _trust_divisor(origin: Origin, stated: float | None) -> float | None:
-    if origin.exported:
-        check_range(origin, "trust value", (-1, 1), "the scale of an export", "An export is never rescaled.")
-        return None
-    if origin.numbers is None:
-        return None
-    if stated is not None:
-        check_range(origin, "trust value", (-stated, stated), "the stated scale", "State a larger --trust-scale.")
-        return float(stated)
-    mixups.check_not_ids(origin, TRUST, "--trust-scale")
-    return max(1.0, float(origin.numbers.abs().max())) if len(origin.numbers) else None
+def _add_seen(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
+    rows = pd.concat([data.seen, layout.rows])  # after any rows of the ratings that had no rating
+    seen = _origin(layout, rows, SEEN, "seen pair").frame
+    if rated := len(seen.merge(data.ratings[["user", "item"]])):
+        layout.notes.append(f"Found {counted(rated, 'seen pair')} with a rating too: the rating is what counts.")
+    return replace(data, seen=seen)
 
 
-def _add_seen(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
-    rows = pd.concat([data.seen, parsed.rows]) if len(data.seen) else parsed.rows  # after any unrated rows
-    data, rows = _merged(data, rows, SEEN, "seen pair")
-    if rated := len(rows.merge(data.ratings[["user", "item"]])):
-        data = _noting(data, f"Found {counted(rated, 'seen pair')} with a rating too: the rating is what counts.")
-    return replace(data, seen=_in_order(rows, SEEN))
-
-
-def _add_items(data: Dataset, parsed: Parsed, options: ReadOptions) -> Dataset:
-    items = parsed.rows.reindex(columns=ITEMS.roles).astype("str")
-    if repeats := int(items["item"].duplicated().sum()):
-        data = _noting(data, f"Merged {counted(repeats, 'repeated item')}: all categories count, and the last title.")
-        groups = items.reset_index(names="line").groupby("item", sort=False, as_index=False)
-        merged = groups.agg({"line": "last", "title": "last"}).set_index("line")
+def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
+    items = layout.rows.reindex(columns=ITEMS.roles).astype("str")
+    if (repeats := repeated(items, ITEMS)).any():
+        layout.notes.append(f"Merged {counted(int(repeats.sum()), 'repeated item')}: all their categories count.")
         categories = item_categories(items).groupby("item")["category"].agg(SEPARATOR.join)
-        items = merged.assign(category=merged["item"].map(categories)).astype("str")
+        items = items.assign(title=items.groupby("item")["title"].ffill(), category=items["item"].map(categories))
+        items = items[~repeats].astype("str")
     bare = items.index[items["title"].isna() & items["category"].isna()]
-    if 0 < len(bare) < len(items) and not parsed.layout.mark:
-        first = f"the first at {parsed.unit} {bare[0]} of {parsed.name}"
-        data = _noting(data, f"Found {counted(len(bare), 'item')} with no title or category, {first}.")
-    data = replace(data, items=items.reset_index(drop=True))
-    return data if parsed.layout.mark else _noting(data, *mixups.unmatched_items(data, parsed.name))
+    if 0 < len(bare) < len(items) and not layout.mark:
+        first = f"the first at {layout.unit} {bare[0]} of {layout.name}"
+        layout.notes.append(f"Found {counted(len(bare), 'item')} with no title or category, {first}.")
+    layout.notes.extend([] if layout.mark else mixups.unmatched_items(data, items["item"], layout.name))
+    return replace(data, items=items.reset_index(drop=True))
 
 
 _ADDERS = {"ratings": _add_ratings, "trust": _add_trust, "seen": _add_seen, "items": _add_items}
 
 
-def _merged(data: Dataset, rows: pd.DataFrame, kind: Kind, noun: str) -> tuple[Dataset, pd.DataFrame]:
-    """One row for each pair: that with the latest date, and of those the last."""
-    first, second = (pd.factorize(rows[role])[0] for role in kind.ids)
-    keys = pd.Series(first * len(rows) + second)
-    repeats = int((np.diff(np.sort(keys)) == 0).sum())
-    if not repeats:
-        return data, rows
-    if dated := "at" in rows and rows["at"].notna().any():
-        keys = keys.loc[rows["at"].reset_index(drop=True).sort_values(kind="stable", na_position="first").index]
-    note = f"Merged {counted(repeats, f'repeated {noun}')}: the {'latest date' if dated else 'last row'} wins."
-    return _noting(data, note), rows[~keys.duplicated(keep="last").sort_index().to_numpy()]
-
-
-def _in_order(rows: pd.DataFrame, kind: Kind) -> pd.DataFrame:
-    """The kind's columns, less an `at` with no date in it."""
-    roles = [role for role in kind.roles if role in rows and (role != "at" or rows[role].notna().any())]
-    return rows[roles].reset_index(drop=True)
+def _origin(layout: Layout, rows: pd.DataFrame, kind: Kind, noun: str) -> Origin:
+    """The Dataset's table for these rows: each pair once, 1 where there is no number, and `at` if any row has one."""
+    dated = "at" in rows and rows["at"].notna().any()
+    if (repeats := repeated(rows, kind)).any():
+        winner = "latest date" if dated else "last row"
+        layout.notes.append(f"Merged {counted(int(repeats.sum()), f'repeated {noun}')}: the {winner} wins.")
+        rows = rows[~repeats]
+    frame = rows.reindex(columns=kind.roles if dated else kind.roles[:-1], fill_value=1.0).reset_index(drop=True)
+    origin = Origin(frame, layout.name, layout.unit, rows.get(kind.number), exported=layout.mark is not None)
+    if layout.by_position:
+        mixups.check_column_order(origin, kind)
+    return origin
 
 
 def _with(data: Dataset, kind: Kind, origin: Origin, scales: Scales) -> Dataset:
@@ -219,7 +174,3 @@ def _with(data: Dataset, kind: Kind, origin: Origin, scales: Scales) -> Dataset:
     table: dict[str, Any] = {kind.name: origin.frame}
     origins = {**data.origins, kind.name: origin}
     return replace(data, **table, scales=scales, origins=origins, _valid={**data._valid, **table})
-
-
-def _noting(data: Dataset, *notes: str) -> Dataset:
-    return replace(data, notes=[*data.notes, *notes])

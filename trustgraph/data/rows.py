@@ -1,14 +1,12 @@
 """Sparse rows as a tuple of plain arrays, which kernels take as it is."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.sparse import csr_array
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 
 class Rows(NamedTuple):
@@ -129,8 +127,6 @@ class Rows(NamedTuple):
         return ranked.where(np.arange(len(order)) - self.starts[owners] < count)
 
     def matrix(self, width: int) -> csr_array[np.float64]:
-        from scipy.sparse import csr_array
-
         return csr_array((self.values, self.columns, self.starts), shape=(self.height(), width))
 
 

@@ -1,15 +1,13 @@
 """The scales of ratings and trust: as a file shows them, and as a graph recorded them earlier."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from trustgraph.data.table import Faults
 from trustgraph.errors import InputError
-
-if TYPE_CHECKING:
-    from trustgraph.data.dataset import Dataset
+lazy from trustgraph.data.dataset import Dataset
 
 Range = tuple[float, float]
 FEW_RATINGS = 100

@@ -4,8 +4,8 @@ import json
 import os
 import re
 import warnings
-from io import BytesIO
-from typing import Any
+from contextlib import suppress
+from io import BytesIO, StringIO
 
 import pandas as pd
 import pyarrow as pa
@@ -18,13 +18,11 @@ from trustgraph.data.table import Faults, Table
 from trustgraph.data.unpacking import ZIP, file_bytes
 from trustgraph.errors import InputError
 
-_CONVERT = "Save it as CSV, with one pair on each row."
-_OTHER_FORMATS: dict[bytes | tuple[bytes, ...], tuple[str, str]] = {
-    b"\xd0\xcf\x11\xe0": ("an old or password-protected Excel", "Save it as a plain .xlsx or CSV."),
-    b"%%MatrixMarket": ("a Matrix Market", f"scipy.io.mmread opens it. {_CONVERT}"),
-    (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): ("a MATLAB .mat", f"scipy.io.loadmat opens most. {_CONVERT}"),
-    (b"\x93NUMPY", b"\x89HDF", b"\x80\x04\x95", b"\x80\x05\x95"): ("a NumPy, HDF5 or pickle", _CONVERT),
-    (b"SQLite format 3\0", b"ARROW1\0"): ("an SQLite or Feather", _CONVERT),
+_OTHER_FORMATS = {
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
+    rb"%%MatrixMarket": "a Matrix Market file, which scipy.io.mmread opens",
+    rb"MATLAB \d\.\d MAT": "a MATLAB .mat file, which scipy.io.loadmat opens",
+    rb"\x93NUMPY|\x89HDF|\x80[\x04\x05]\x95|SQLite format 3\0": "a NumPy, HDF5, pickle or SQLite file",
 }
 _EXCEL_DIGITS = 15
 
@@ -45,16 +43,17 @@ def source_name(path: str | os.PathLike[str]) -> str:
 def table_of(content: bytes, name: str, kind: str, options: ReadOptions) -> Table:
     if content.startswith(ZIP):
         return _sheet_table(content, name, kind, options.sheet)
-    for signature, (form, fix) in _OTHER_FORMATS.items():
-        if content.startswith(signature):
-            raise InputError(f"{name} is {form} file, which trustgraph doesn't read. {fix}")
+    for signature, form in _OTHER_FORMATS.items():
+        if re.match(signature, content):
+            raise InputError(f"{name} is {form}. Save it as CSV or a plain .xlsx, with one pair on each row.")
     if content.startswith(b"PAR1\x15"):
-        return _parquet_table(content, name)
+        try:
+            return _frame_table(pd.read_parquet(BytesIO(content), dtype_backend="numpy_nullable"), name, "row")
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{name} is a damaged Parquet file: {error}") from error
     text = decoded(content, name, options.encoding)
-    if re.match(r'\s*\[\s*(\{\s*"|\]\s*$)', text):
+    if re.match(r'\s*\[\s*(\{\s*"|\]\s*$)|(?:(?:#|//|```).*\n)*\s*\{\s*"', text):
         return _json_table(text, name)
-    if re.match(r'(?:(?:#|//|```).*\n)*\s*\{\s*"', text):
-        return _json_lines_table(text, name)
     return text_table(text, name, options)
 
 
@@ -79,13 +78,6 @@ def _frame_table(frame: pd.DataFrame, name: str, unit: str, first: int = 1) -> T
         frame, numbered = frame.reset_index(allow_duplicates=True), False
     cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(first, first + len(frame)))
     return Table(name, cells, unit, None if numbered else [str(label) for label in frame.columns])
-
-
-def _parquet_table(content: bytes, name: str) -> Table:
-    try:
-        return _frame_table(pd.read_parquet(BytesIO(content), dtype_backend="numpy_nullable"), name, "row")
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{name} is a damaged Parquet file: {error}") from error
 
 
 def _sheet_table(content: bytes, name: str, kind: str, wanted: str | None) -> Table:
@@ -119,25 +111,17 @@ def _sheet_cell(cell: object) -> object:
 
 
 def _json_table(text: str, name: str) -> Table:
-    try:
-        records = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{name}, line {error.lineno}: this isn't valid JSON ({error.msg}).") from error
-    return _records_table(dict(enumerate(records, 1)), name, "record")
-
-
-def _json_lines_table(text: str, name: str) -> Table:
-    def parsed(line: str) -> Any:
+    """Of a list of objects, or of one object on each line."""
+    if text.lstrip().startswith("["):
         try:
-            return json.loads(line)
-        except ValueError, RecursionError:
-            return None
-
-    lines = enumerate(text.split("\n" if "\n" in text else "\r"), 1)
-    return _records_table({number: parsed(line) for number, line in lines if line.strip()}, name, "line")
-
-
-def _records_table(records: dict[int, Any], name: str, unit: str) -> Table:
+            unit, records = "record", dict(enumerate(json.loads(text), 1))
+        except json.JSONDecodeError as error:
+            raise InputError(f"{name}, line {error.lineno}: this isn't valid JSON ({error.msg}).") from error
+    else:
+        unit, records = "line", {n: line for n, line in enumerate(StringIO(text, newline=None), 1) if line.strip()}
+        for number, line in records.items():
+            with suppress(ValueError, RecursionError):
+                records[number] = json.loads(line)
     faults = Faults(name, unit)
     others = pd.Series("", [place for place, record in records.items() if not isinstance(record, dict)])
     faults.add(others, lambda _: "this isn't one whole JSON object")

@@ -8,6 +8,7 @@ import pandas as pd
 from trustgraph.errors import InputError
 
 FAULTS_SHOWN = 10
+NO_VALUE = ["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-"]  # in lower case
 TEXT_KINDS = "OU"  # of the dtypes that can hold text
 
 

@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -32,9 +33,7 @@ ZIP = b"PK\x03\x04"
 def file_bytes(path: str, name: str, member: str | None = None) -> bytes:
     """The unpacked content of a file, or of standard input for "-". `member` picks a file from an archive."""
     try:
-        if path == "-":
-            return unpacked(within_limit(sys.stdin.buffer, name), name, member)
-        with Path(path).expanduser().open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).expanduser().open("rb") as file:
             return unpacked(within_limit(file, name), name, member)
     except OSError as error:
         raise InputError(f"Can't read {name}: {error.strerror or error}.") from error
@@ -44,8 +43,7 @@ def unpacked(content: bytes, name: str, member: str | None = None) -> bytes:
     """Formats are told by their signatures, as names mislead. A workbook stays the zip archive that it is."""
     try:
         for _layer in range(3):
-            inner = _opened(content, name, member)
-            if inner is None:
+            if (inner := _opened(content, name, member)) is None:
                 break
             with inner:
                 content = within_limit(inner, name)

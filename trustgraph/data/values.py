@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.ids import id_fault, id_texts
+from trustgraph.data.kinds import Kind
 from trustgraph.data.options import ReadOptions
-from trustgraph.data.table import TEXT_KINDS, Faults, as_text, quoted
+from trustgraph.data.table import NO_VALUE, TEXT_KINDS, Faults, as_text, is_blank, quoted
 
 DATES: Final = "datetime64[us, UTC]"
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _MAYBE_THOUSANDS = r"[-+]?[1-9][0-9]{0,2},[0-9]{3}"
-YEARS = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
-NO_VALUE = ["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-"]
+_YEARS = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+LARGEST_USUAL = 100.0  # rating or trust value
 _YEAR_FIRST = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]"
 _YEAR_LAST = r"^([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -44,25 +45,36 @@ def numeric(cells: pd.Series[Any], decimal: str | None = None) -> pd.Series[Any]
     return numbers.where(np.isfinite(numbers))
 
 
+def read_cells(cells: pd.DataFrame, kind: Kind, options: ReadOptions, faults: Faults, **fixes: str) -> pd.DataFrame:
+    """The kind's columns, typed as in a Dataset. `fixes` go with a role's missing numbers or bad dates."""
+    rows = pd.DataFrame({role: read_id_cells(cells[role], role, faults) for role in kind.ids})
+    for role in (role for role in kind.roles if role in cells and role not in rows):
+        if role == kind.number:
+            rows[role] = _read_numbers(cells[role], role, options, faults, fixes.get(role, ""))
+        elif role == "at":
+            rows[role] = _read_dates(cells[role], options.dayfirst, faults, fixes.get(role, ""))
+        else:
+            rows[role] = as_text(cells[role]).where(~is_blank(cells[role]))
+    return rows
+
+
 def read_id_cells(cells: pd.Series[Any], role: str, faults: Faults) -> pd.Series[Any]:
     ids = id_texts(cells)
     faults.add(cells[ids.isna()], lambda cell: f"the {role} {id_fault(cell)}")
     return ids
 
 
-def read_numbers(cells: pd.Series[Any], what: str, options: ReadOptions, faults: Faults) -> pd.Series[Any]:
+def _read_numbers(cells: pd.Series[Any], what: str, options: ReadOptions, faults: Faults, fix: str) -> pd.Series[Any]:
     numbers = numeric(cells, options.decimal)
     unread = as_text(cells[numbers.isna()])
-    unrated = unread.str.lower().isin(NO_VALUE) & (what == "rating")
-    refused = ~(unrated & options.unrated_as_seen)
+    missing = unread.str.lower().isin(NO_VALUE)
     faults.add(
-        unread[refused],
-        lambda text: f"the {what} {quoted(text)} isn't a finite number" if text else f"the {what} is empty",
-        "Say --unrated-as-seen to load rows with no rating as seen." if (unrated & refused).any() else "",
+        unread[~missing] if options.unrated_as_seen and what == "rating" else unread,
+        lambda text: f"the {what} {quoted(text)} isn't a finite number" if text else f"the {what} is empty or NaN",
+        fix if missing.any() and not options.unrated_as_seen else "",
     )
     if options.decimal is None and cells.dtype.kind in TEXT_KINDS:
-        texts = as_text(cells)
-        with_commas = texts[texts.str.contains(",", regex=False)]
+        with_commas = as_text(cells).loc[lambda texts: texts.str.contains(",", regex=False)]
         if with_commas.str.fullmatch(_MAYBE_THOUSANDS).all():
             fix = "may have a decimal comma or a thousands mark: say --decimal , or --decimal ."
             faults.add(with_commas.head(1), lambda text: f"the {what} {quoted(text)} {fix}")
@@ -78,14 +90,14 @@ def look_like_dates(cells: pd.Series[Any]) -> bool:
     return len(texts) > 0 and bool((unix | written).mean() > 0.5)
 
 
-def read_dates(cells: pd.Series[Any], dayfirst: bool | None, faults: Faults, fix: str) -> pd.Series[Any]:
+def _read_dates(cells: pd.Series[Any], dayfirst: bool | None, faults: Faults, fix: str) -> pd.Series[Any]:
     """Cells as UTC times. A time with no zone is taken as UTC, and an empty cell has no date."""
     if cells.dtype.kind == "M":
         dates = pd.to_datetime(cells, utc=True).astype(DATES)
     else:
         order = _is_dayfirst(as_text(cells).str.strip(), faults) if dayfirst is None else dayfirst
         dates = _by_spelling(cells, lambda distinct: _parse_dates(distinct, order))
-    unread = as_text(cells[~dates.between(*YEARS)]).str.strip()
+    unread = as_text(cells[~dates.between(*_YEARS)]).str.strip()
     faults.add(unread[~unread.str.lower().isin(NO_VALUE)], lambda text: f"the date {quoted(text)} can't be read", fix)
     return dates
 
@@ -102,10 +114,8 @@ def _is_dayfirst(texts: pd.Series[Any], faults: Faults) -> bool:
     first, second = parts[0].astype(int), parts[2].astype(int)
     if (first > 12).any() or (second > 12).any() or (parts[1] == ".").all():
         return bool((first > 12).sum() >= (second > 12).sum())
-    faults.add(
-        doubtful[first != second].head(1),
-        lambda text: f"the date {quoted(text)} may start with the day or the month: say --dayfirst or --no-dayfirst",
-    )
+    doubt = "may start with the day or the month: say --dayfirst or --no-dayfirst"
+    faults.add(doubtful[first != second].head(1), lambda text: f"the date {quoted(text)} {doubt}")
     return False
 
 
@@ -126,10 +136,9 @@ def _parse_dates(texts: pd.Series[Any], dayfirst: bool) -> pd.Series[Any]:
         written = written.str.replace(_YEAR_LAST, year_first, regex=True)
     written = written.str.replace(r"(?i) ?\b(?:UTC|GMT)$", "", regex=True)
     standard = parsed(written[written.str.match(r"[0-9]{4}")], "ISO8601").dropna()
-    others = written.drop(standard.index)
     for form in _TWELVE_HOURS:  # "mixed" reads these too, but far more slowly
-        standard = pd.concat([standard, parsed(others, form).dropna()])
-        others = written.drop(standard.index)
+        standard = pd.concat([standard, parsed(written.drop(standard.index), form).dropna()])
+    others = written.drop(standard.index)
     others = others[
         others.str.match(r"[0-9]{4}[-/.](?:0?[1-9]|1[0-2])[-/.][0-9]|(?:[0-9]{12}|[0-9]{14})$")
         | others.str.contains(_MONTH_NAMED)
