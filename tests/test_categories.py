@@ -24,6 +24,7 @@ FORMS = {
     "json": LISTED.to_json(orient="records"),
     "json lines": LISTED.to_json(orient="records", lines=True),
     "parquet": LISTED.to_parquet(),
+    "arrays written to csv": pd.read_parquet(BytesIO(LISTED.to_parquet())).to_csv(index=False),
     "lists written to csv": LISTED.to_csv(index=False),
 }
 

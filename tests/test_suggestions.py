@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -116,6 +117,20 @@ CASES = {
         "--trust-columns truster,trustee",
         [("mia", "mia, the elder", 1)],
     ),
+    "codes in one cell": (
+        "seen",
+        "u1\ti7 i8\nu2\ti8\n",
+        "line 1: 'i7 i8' may be a list of items",
+        "--seen-columns user,items",
+        [("u1", "i7"), ("u1", "i8"), ("u2", "i8")],
+    ),
+    "bare names in brackets": (
+        "trust",
+        'user,following\nmia,"[raj, zoe]"\nraj,[]\n',
+        "may be a list",
+        "--trust-columns truster,trustees",
+        [("mia", "raj", 1), ("mia", "zoe", 1)],
+    ),
     "a list of items": (
         "seen",
         '{"user": "mia", "items": [7, 8]}\n{"user": "raj", "items": []}\n',
@@ -188,6 +203,16 @@ def test_counts_are_sent_to_seen(tmp_path, header):
     assert rows(read(tmp_path, seen=text, seen_columns="user,item,_").seen) == [("mia", "up"), ("raj", "up")]
 
 
+def test_small_counts_are_not_taken_as_ratings(tmp_path):
+    assert "give those as --seen" in refusal(tmp_path, ratings="user,artist,plays\nmia,abba,3\n")
+
+
+def test_ids_that_merely_hold_a_separator_are_not_lists(tmp_path):
+    edges = [("sso1|1", "sso1|2", 1), ("Rao, Raj", "Li, Mia", 1)]
+    assert rows(read(tmp_path, trust=pd.DataFrame(edges, columns=["from", "to", "value"])).trust) == edges
+    assert rows(read(tmp_path, ratings='user,films,rating\nmia,"I, Robot",4\n').ratings) == [("mia", "I, Robot", 4)]
+
+
 def test_unrated_rows_join_the_seen_file(tmp_path):
     ratings = "user,item,rating,date\nmia,up,4,\nmia,heat,NA,2024-03-01\n"
     data = read(tmp_path, ratings=ratings, seen="user,item\nraj,up\nmia,heat\n", unrated_as_seen=True)
@@ -199,3 +224,4 @@ def test_unrated_rows_join_the_seen_file(tmp_path):
 def test_one_persons_follows_have_no_truster(tmp_path):
     text = "Handle,Muted,Notify\nraj@a.example,false,true\nzoe@b.example,false,false\n"
     assert "names no truster" in refusal(tmp_path, trust=text)
+    assert "no header names the truster" in refusal(tmp_path, trust="Handle,Shown as,Bio\nraj@a.example,Raj,hi\n")

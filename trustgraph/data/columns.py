@@ -170,14 +170,15 @@ def _named_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
         _refuse(table, kind, f"{cause}, as if the files were swapped" if swapped else cause, places)
     unknown = [place for place in used if place not in places and not is_row_number(names[place])][:_SAMPLE_COLUMNS]
     undated = [names[place] for place in unknown if not look_like_dates(table.cells[place].head(_SAMPLE_ROWS))]
+    if kind.number and kind.number not in places.values() and undated:
+        counts = ". Counts, such as plays, aren't ratings: give those as --seen" if kind is RATINGS else ""
+        _refuse(table, kind, f"the {kind.number} may or may not be among {_listed(undated)}{counts}", places)
     # A title or an address stands in for an id only where no other column could be the id.
     rivals = [name for name in undated if kind is not TRUST and rank(name, "rating") is rank(name, "category") is None]
     for place, role in places.items():
         if rivals and role in kind.ids and rank(names[place], role) == FALLBACK and plain(names[place])[-2:] != "id":
             del places[place]
             _refuse(table, kind, f"the {role} could be {quoted(names[place])} or {quoted(rivals[0])}", places)
-    if kind.number and kind.number not in places.values() and undated:
-        _refuse(table, kind, f"the {kind.number} may or may not be among {_listed(undated)}", places)
     if kind is ITEMS and len(places) == 1 and unknown:
         _refuse(table, kind, f"no column of {_listed(names)} is known as the title or the category", places)
     return places
@@ -193,6 +194,9 @@ def _usual_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
         roles.insert(len(used) - 1, "at")
     if len(used) > len(roles) and kind is not PAIRS:
         _refuse(table, kind, f"there is no header to say what its {len(used):,} columns are", {})
+    if roles[: len(used)][-1] == kind.number and numeric(table.cells[used[-1]].head(_SAMPLE_ROWS)).isna().all():
+        cause = f"no header names the {' or the '.join(kind.ids)}, and column {used[-1] + 1} holds no numbers"
+        _refuse(table, kind, f"{cause}. Say --header if the first row is one", {})
     return dict(zip(used, roles, strict=False))
 
 
@@ -200,7 +204,7 @@ def _refuse(table: Table, kind: Kind, cause: str, places: dict[int, str], also: 
     """The message's example gives each role that has no place yet to a column whose cells would be valid there."""
     sample, names = table.cells.iloc[:_SAMPLE_ROWS, :_SAMPLE_COLUMNS], table.names
     filled = [place for place in range(sample.shape[1]) if sample.empty or not is_blank(sample[place]).all()]
-    for role in (role for role in kind.roles if role not in places.values()):
+    for role in sorted((role for role in kind.roles if role not in places.values()), key=lambda role: role != "at"):
         free = [place for place in filled if place not in places]
         named = [place for place in free if not (names and is_row_number(names[place]))]
         free = named or (free if role in kind.ids else [])
@@ -220,7 +224,7 @@ def _roles(table: Table, kind: Kind, places: dict[int, str]) -> tuple[list[str],
     count = max(max(places) + 1, min(table.cells.shape[1], _SAMPLE_COLUMNS))
     roles = [places.get(place, "_") for place in range(count)]
     lists: pd.Series[Any] = pd.Series()
-    if kind.plural and (role := kind.singular(kind.plural)) in roles:
+    if kind.plural and (role := kind.singular(kind.plural)) in roles and "rating" not in roles:
         place, sample = roles.index(role), table.cells.head(_SAMPLE_ROWS)
         heading = table.names[place] if table.names else ""
         lists = possible_lists(sample[place], heading, sample[roles.index(kind.ids[0])], kind)

@@ -58,7 +58,7 @@ def rank(heading: str, role: str) -> int | None:
     elif role in ("at", "title"):
         stems = [word]
     else:
-        stems = [re.sub(r"^id|(id|uuid|key|code|number|no)$", "", word), word]
+        stems = [re.sub(r"^id|(ids?|uuid|key|code|number|no)$", "", word), word]
     stems += [stem.removesuffix("s") for stem in stems]
     if word in (role, f"{role}id"):
         return 0 if role != "category" or word == role else 2

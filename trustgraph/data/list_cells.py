@@ -13,13 +13,16 @@ from trustgraph.data.headings import plain
 from trustgraph.data.kinds import ITEMS, TRUST, Kind
 from trustgraph.data.table import NO_VALUE, Faults, as_text, quoted
 
+_CODES = r"\w*\d(?:[|,; ] ?\w*\d)+"  # such as "u7 u12"
+
 
 def possible_lists(cells: pd.Series[Any], heading: str, first_ids: pd.Series[Any], kind: Kind) -> pd.Series[Any]:
-    """Cells in brackets, and those with a separator and either a plural heading or a part that is a name elsewhere."""
+    """Cells in brackets, rows of codes, and cells in parts under a plural heading or with a part known elsewhere."""
     texts, plural = as_text(cells), plain(heading).endswith(("s", "ing", "list"))
     bracketed = texts.str.fullmatch(r"""\[['"0-9\[].*\]|\('.*\)""")
     if kind is ITEMS and (bracketed | texts.str.contains(SEPARATOR, regex=False)).any():
         return texts[:0]
+    coded = texts.str.fullmatch(_CODES) & (not as_text(first_ids).str.fullmatch(_CODES).any())
     trusters, categories = set(as_text(first_ids) if kind is TRUST else ()), set(texts if kind is ITEMS else ())
 
     def may_be_list(text: str) -> bool:
@@ -27,7 +30,7 @@ def possible_lists(cells: pd.Series[Any], heading: str, first_ids: pd.Series[Any
             return plural or any(part in trusters or part in categories for part in parts)
         return sum(word in trusters for word in text.split()) > 1
 
-    return texts[bracketed | texts.map(lambda text: text not in trusters and may_be_list(text)).astype(bool)]
+    return texts[bracketed | coded | texts.map(lambda text: text not in trusters and may_be_list(text)).astype(bool)]
 
 
 def with_lists_read(rows: pd.DataFrame, kind: Kind, roles: list[str], faults: Faults) -> pd.DataFrame:
@@ -53,7 +56,8 @@ def _entries(cell: Any, separator: str | None) -> list[object]:
     if not isinstance(cell, str):
         return [] if pd.isna(cell) else [cell]
     if separator and cell.startswith("["):
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError):  # a list as pandas writes it to CSV
-            return _entries(ast.literal_eval(cell), None)
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError):  # a list or an array, as pandas writes it
+            return _entries(ast.literal_eval(re.sub(r"""(['"])\s+(['"])""", r"\1,\2", cell)), None)
+        cell = cell if separator == SEPARATOR else cell.strip("[]")
     parts = map(str.strip, cell.split(separator)) if separator and separator in cell else [cell]
     return [part for part in parts if part.strip()]
