@@ -112,7 +112,8 @@ def _likely_separator(text: str, name: str) -> str:
             row = rows[place] if place < len(rows) and separator != " " else []
             if names_columns(row) and not re.search(r"[\t;|,]", "".join(row)):
                 return separator
-    evenness = {separator: _evenness(rows) for separator, rows in samples.items()}
+    widths = {separator: Counter(len(row) for row in rows if len(row) > 1) for separator, rows in samples.items()}
+    evenness = {mark: max(widths[mark].values(), default=0) / max(len(rows), 1) for mark, rows in samples.items()}
     if (best := max(evenness.values())) == 0:
         return ","
     rivals = [separator for separator in _SEPARATORS if evenness[separator] == best]
@@ -123,11 +124,6 @@ def _likely_separator(text: str, name: str) -> str:
     if rivals[0] in (";", "|") and len(set(rivals) - {" "}) > 1:
         raise InputError(f"{name} could be split at {rivals[0]!r} or at {rivals[1]!r}. Say which with --separator.")
     return rivals[0]
-
-
-def _evenness(rows: list[list[str]]) -> float:
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths.values()) / len(rows) if widths else 0
 
 
 def _commas_are_decimal(rows: list[list[str]]) -> bool:

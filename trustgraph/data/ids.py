@@ -1,5 +1,6 @@
 """Ids as text: 7, 7.0 and "7" are one id, and "007" is another."""
 
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Integral
@@ -68,7 +69,7 @@ def id_fault(value: object) -> str:
 def _text(value: object) -> str | None:
     if isinstance(value, str):
         fits = 0 < len(value) <= ID_CHARACTERS and not value.isspace() and "\0" not in value
-        return str.__str__(value) if fits and (value.isascii() or not _has_surrogates(value)) else None
+        return str.__str__(value) if fits and (value.isascii() or not re.search("[\\ud800-\\udfff]", value)) else None
     if isinstance(value, float | np.floating):
         exact = value.is_integer() and abs(np.spacing(value)) <= 1
         return str(int(value)) if exact else None
@@ -77,7 +78,3 @@ def _text(value: object) -> str | None:
     if isinstance(value, Decimal) and value.is_finite() and value == int(value):
         return str(int(value))
     return str(value) if isinstance(value, UUID) else None
-
-
-def _has_surrogates(text: str) -> bool:
-    return any("\ud800" <= character <= "\udfff" for character in text)

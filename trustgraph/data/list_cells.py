@@ -42,12 +42,15 @@ def with_lists_read(rows: pd.DataFrame, kind: Kind, roles: list[str], faults: Fa
         rows = rows.assign(**{role: rows[role].mask(texts.str.lower().isin(NO_VALUE))})
     elif "category" not in rows:
         return rows
-    lists = pd.Series([_entries(cell, separator) for cell in rows[role].tolist()], rows.index, object)
+    cells = rows[role]  # each distinct text is split once
+    codes, distinct = cells.factorize(use_na_sentinel=False) if cells.dtype == "str" else (np.arange(len(rows)), cells)
+    lists = pd.Series([_entries(cell, separator) for cell in distinct.tolist()], dtype=object)
     if kind is not ITEMS:
-        return rows.assign(**{role: lists}).explode(role).dropna(subset=role)
-    nested = lists[[any(isinstance(name, dict | set) for name in names) for names in lists]]
-    faults.add(nested, lambda names: f"the category {quoted(names)} is neither a name nor a list of names")
-    return rows.assign(category=lists.map(lambda names: join_categories(dict.fromkeys(map(str, names)))))
+        return rows.assign(**{role: lists.take(codes).array}).explode(role).dropna(subset=role)
+    nested = lists.map(lambda names: any(isinstance(name, dict | set) for name in names)).to_numpy(bool)[codes]
+    faults.add(cells[nested], lambda cell: f"the category {quoted(cell)} is neither a name nor a list of names")
+    joined = lists.map(lambda names: join_categories(dict.fromkeys(map(str, names))))
+    return rows.assign(category=joined.astype("str").take(codes).array)
 
 
 def _entries(cell: Any, separator: str | None) -> list[object]:

@@ -31,8 +31,6 @@ def check_column_order(origin: Origin, kind: Kind) -> None:
     if origin.numbers is None or (origin.numbers % 1 != 0).any():
         return
     for place, role in enumerate(kind.ids, 1):
-        if numeric(origin.frame[role].head(100)).isna().any():
-            continue
         levels = numeric(origin.frame[role].drop_duplicates().head(1_000))
         few = len(levels) <= 10 and origin.numbers.nunique() > 20
         if (levels.abs() <= 10).all() and (few or (levels % 1 != 0).any()):

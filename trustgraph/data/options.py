@@ -45,20 +45,16 @@ class ReadOptions:
             raise InputError(f"--separator can't be {self.separator!r}. Give its characters, or 'tab' or 'space'.")
         if self.trust_scale is not None and not (_is_number(self.trust_scale) and self.trust_scale > 0):
             raise InputError(f"--trust-scale is the value of full trust, a number above 0, not {self.trust_scale!r}.")
-        if self.rating_scale is not None and not _is_range(self.rating_scale):
+        ends = self.rating_scale if isinstance(self.rating_scale, tuple | list) else ()
+        if self.rating_scale is not None and not (len(ends) == 2 and all(map(_is_number, ends)) and ends[0] <= ends[1]):
             raise InputError(f"--rating-scale is the lowest rating and then the highest, not {self.rating_scale!r}.")
 
     def columns(self, kind: str) -> list[str] | None:
         """The roles stated for the columns of one kind of file."""
-        stated = getattr(self, f"{kind}_columns")
-        if stated is None:
+        if (stated := getattr(self, f"{kind}_columns")) is None:
             return None
         return [role.strip().lower() for role in (stated.split(",") if isinstance(stated, str) else stated)]
 
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and math.isfinite(value)
-
-
-def _is_range(ends: Any) -> bool:
-    return isinstance(ends, tuple | list) and len(ends) == 2 and all(map(_is_number, ends)) and ends[0] <= ends[1]

@@ -28,7 +28,7 @@ from trustgraph.progress import task
 
 
 def read_dataset(sources: Mapping[str, Source | None], options: ReadOptions) -> Dataset:
-    given = {name: source for name, source in sources.items() if source is not None}
+    given = {name: source for name in KINDS if (source := sources[name]) is not None}
     if sum(isinstance(source, str) and source == "-" for source in given.values()) > 1:
         raise InputError("Only one file can come from standard input.")
     return dataset_of({name: partial(open_table, source, name, options) for name, source in given.items()}, options)
@@ -106,7 +106,7 @@ def _add_ratings(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset
     if origin.numbers is None and len(rows):
         layout.notes.append(f"{layout.name} has no rating column, so each row counts as a rating of 1.")
         scale = scale or (1.0, 1.0)
-    return _with(data, RATINGS, origin, data.scales._replace(rating=scale))
+    return _with(data, RATINGS, origin.frame, scales=Scales(scale), origins={"ratings": origin})
 
 
 def _add_trust(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
@@ -126,7 +126,8 @@ def _add_trust(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
     origin.frame["value"] /= 1.0 if mark else divisor or 1.0
     if distrust := int((origin.frame["value"] <= 0).sum()):
         layout.notes.append(f"Kept {counted(distrust, 'edge')} of distrust (0 or less), which no path runs along.")
-    return _with(data, TRUST, origin, data.scales._replace(trust=divisor))
+    scales = Scales(data.scales.rating, divisor)
+    return _with(data, TRUST, origin.frame, scales=scales, origins={**data.origins, "trust": origin})
 
 
 def _add_seen(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
@@ -134,7 +135,7 @@ def _add_seen(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
     seen = _origin(layout, rows, SEEN, "seen pair").frame
     if rated := len(seen.merge(data.ratings[["user", "item"]])):
         layout.notes.append(f"Found {counted(rated, 'seen pair')} with a rating too: the rating is what counts.")
-    return replace(data, seen=seen)
+    return _with(data, SEEN, seen)
 
 
 def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
@@ -149,7 +150,7 @@ def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
         first = f"the first at {layout.unit} {bare[0]} of {layout.name}"
         layout.notes.append(f"Found {counted(len(bare), 'item')} with no title or category, {first}.")
     layout.notes.extend([] if layout.mark else mixups.unmatched_items(data, items["item"], layout.name))
-    return replace(data, items=items.reset_index(drop=True))
+    return _with(data, ITEMS, items.reset_index(drop=True))
 
 
 _ADDERS = {"ratings": _add_ratings, "trust": _add_trust, "seen": _add_seen, "items": _add_items}
@@ -169,8 +170,6 @@ def _origin(layout: Layout, rows: pd.DataFrame, kind: Kind, noun: str) -> Origin
     return origin
 
 
-def _with(data: Dataset, kind: Kind, origin: Origin, scales: Scales) -> Dataset:
-    """Reading has checked all that a Dataset would, so these large tables aren't checked twice."""
-    table: dict[str, Any] = {kind.name: origin.frame}
-    origins = {**data.origins, kind.name: origin}
-    return replace(data, **table, scales=scales, origins=origins, _valid={**data._valid, **table})
+def _with(data: Dataset, kind: Kind, frame: pd.DataFrame, **changes: Any) -> Dataset:
+    """Reading has checked all that a Dataset would, so a large table isn't checked twice."""
+    return replace(data, **{kind.name: frame, **changes}, _valid={**data._valid, kind.name: frame})

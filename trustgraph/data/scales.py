@@ -66,8 +66,7 @@ def scale_notes(data: Dataset) -> list[str]:
 def on_scales(data: Dataset, recorded: Scales) -> Dataset:
     rating = _fitted_rating_scale(data, spanning(recorded.rating))
     trust, divisor = _fitted_trust(data, recorded.trust)
-    origins = {**data.origins, "trust": trust}
-    fitted = replace(data, trust=trust.frame, scales=Scales(rating, divisor), origins=origins)
+    fitted = replace(data, trust=trust.frame, scales=Scales(rating, divisor), origins={**data.origins, "trust": trust})
     outdated = scale_notes(data)
     return replace(fitted, notes=[note for note in data.notes if note not in outdated] + scale_notes(fitted))
 

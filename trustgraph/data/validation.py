@@ -20,6 +20,8 @@ def validated(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
     needed = [*kind.ids, kind.number] if kind.number else kind.ids
     if not isinstance(frame, pd.DataFrame) or not frame.columns.is_unique or not set(needed) <= set(frame):
         raise InputError(f"The {kind.name} must be a DataFrame with the columns {', '.join(needed)}. {_FIX}")
+    if frame.empty and set(kind.roles) - {"at"} == set(frame) and (frame.dtypes[list(kind.ids)] == "str").all():
+        return frame
     faults = Faults(f"The {kind.name} frame", "position")
     given = (frame.reindex(columns=kind.roles) if kind is ITEMS else frame).reset_index(drop=True)
     for role in (role for role in kind.roles if role in given and role != kind.number):

@@ -6,14 +6,14 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from trustgraph.errors import InputError
 from trustgraph.models.registry import DEFAULT, FALLBACK
 from trustgraph.models.settings import settings_of
 
-Changes: TypeAlias = Mapping[str, object]
-Wanted: TypeAlias = str | Iterable[str | tuple[str, Changes]] | None
+type Changes = Mapping[str, object]
+type Wanted = str | Iterable[str | tuple[str, Changes]] | None
 
 
 class Candidate(NamedTuple):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import ClassVar, NamedTuple
 
 from trustgraph.data.community import Community, Profiles
 from trustgraph.data.rows import Array, Rows
 from trustgraph.errors import InputError
 
-State: TypeAlias = dict[str, Array]
+type State = dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,7 @@ class Part(NamedTuple):
     rating: float | None = None  # the rating that was used
 
 
-S = TypeVar("S", bound=Settings)
-
-
-class Algorithm(ABC, Generic[S]):
+class Algorithm[S: Settings](ABC):
     """A new model needs `predict`, and `learn` if it has anything to fit.
 
     An instance is a function of its four arguments: it caches what it derives from them, and never changes,

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar, TypeAlias, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from trustgraph.trust.propagation import strongest_paths
 VOTES_AT_ONCE = 1_000_000
 PAIRS_PER_THREAD = 1_000
 
-Weigher: TypeAlias = Callable[[Polls], Array]
+type Weigher = Callable[[Polls], Array]
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,7 @@ class NeighbourhoodSettings(Settings):
     centred: bool = True
 
 
-S = TypeVar("S", bound=NeighbourhoodSettings)
-
-
-class Neighbourhood(Algorithm[S]):
+class Neighbourhood[S: NeighbourhoodSettings](Algorithm[S]):
     """r̂(u,i) = r̄(u) + Σ w(u,v) · (r(v,i) - r̄(v)) / Σ w(u,v) over i's other raters v; uncentred, without the r̄."""
 
     by_item: ClassVar[bool] = False  # whether users and items swap roles

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -30,10 +30,7 @@ class TrustClustersSettings(ClusterSettings, TrustCfSettings):
     """Each parent checks its own settings."""
 
 
-S = TypeVar("S", bound=TrustCfSettings)
-
-
-class TrustCf(Neighbourhood[S]):
+class TrustCf[S: TrustCfSettings](Neighbourhood[S]):
     defaults: ClassVar[Settings] = TrustCfSettings()
 
     @classmethod
@@ -41,7 +38,7 @@ class TrustCf(Neighbourhood[S]):
         return {"strength": np.array(settings.strength or default_strength(community))}
 
     def weigher(self, community: Community) -> Weigher:
-        unchanged = all(map(np.array_equal, community.trusted, self.community.trusted))
+        unchanged = all(map(np.array_equal, community.trusted, self.community.trusted, strict=True))
         samples, users = self._fitted_samples if unchanged else self._samples(community), community.n_users
         return lambda polls: count_reaching(samples, polls.subjects, polls.votes, new_search(users)).astype(float)
 

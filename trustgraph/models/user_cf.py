@@ -1,7 +1,7 @@
 """Neighbours weighted by their Pearson correlation with the user."""
 
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from trustgraph.data.community import Community
 from trustgraph.data.rows import Array
@@ -25,10 +25,7 @@ class PearsonClustersSettings(ClusterSettings, CorrelationSettings):
     """Each parent checks its own settings."""
 
 
-S = TypeVar("S", bound=CorrelationSettings)
-
-
-class UserCf(Neighbourhood[S]):
+class UserCf[S: CorrelationSettings](Neighbourhood[S]):
     defaults: ClassVar[Settings] = CorrelationSettings()
 
     def weigher(self, community: Community) -> Weigher:

@@ -126,7 +126,7 @@ class Features:
         fitted = self._standardised(self.community.ratings.take(asked.users)) if asked.fresh else asked.ratings
         known = (fitted.sizes() > 0) & (asked.ratings.sizes() > 0)
         stored = self.users.take(np.where(known, asked.users, -1))
-        if not asked.fresh or all(map(np.array_equal, fitted, asked.ratings)):
+        if not asked.fresh or all(map(np.array_equal, fitted, asked.ratings, strict=True)):
             return stored
         then, now = self._folded(fitted.where(known[fitted.owners()])), self._folded(asked.ratings)
         kept = (then.counts + SHRINKAGE) / (now.counts + SHRINKAGE)

@@ -21,11 +21,11 @@ class Layer(NamedTuple):
     values: list[Array]
 
     @classmethod
-    def of(cls, rows: Rows) -> "Layer":
+    def of(cls, rows: Rows) -> Layer:
         return cls(rows.starts, rows.columns, [rows.values])
 
     @classmethod
-    def through(cls, first: Rows, second: Rows, *values: Array) -> "Layer":
+    def through(cls, first: Rows, second: Rows, *values: Array) -> Layer:
         """For each row of `first`, the rows that `second` has for its cells, end to end."""
         return cls(second.starts[first.starts], second.columns, list(values))
 

@@ -24,7 +24,7 @@ class Network(NamedTuple):
     outer: Array
 
     @classmethod
-    def silent(cls) -> "Network":
+    def silent(cls) -> Network:
         return cls(np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
 
 
