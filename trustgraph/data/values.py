@@ -146,7 +146,8 @@ def _parse_dates(texts: pd.Series[Any], dayfirst: bool) -> pd.Series[Any]:
     with warnings.catch_warnings(action="ignore"):
         spelled = parsed(others, "mixed")
     with_years = spelled[spelled.dt.year > 1]  # pandas puts a date with no year in the year 1
-    return pd.concat([_counted_dates(numbers, written), standard, with_years]).reindex(texts.index)
+    dates: pd.Series[Any] = pd.concat([_counted_dates(numbers, written), standard, with_years])
+    return dates.reindex(texts.index)
 
 
 def _counted_dates(numbers: pd.Series[Any], written: pd.Series[Any]) -> pd.Series[Any]:
