@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,9 +10,9 @@ import trustgraph as tg
 from tests import lts_server
 from tests.graphs import wipe
 from trustgraph.data.demo import demo_community
-from trustgraph.store.jars import VERSION
 from trustgraph.store.java import SHORT_LIVED
 from trustgraph.store.server import LocalServer
+from trustgraph.store.store_files import VERSION
 
 # Test workers and their servers share the cores, which idle maths threads and Java's optimiser would waste.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -35,6 +37,17 @@ def local_server(tmp_path_factory):
     server = LocalServer(tmp_path_factory.mktemp("home of Zoë"))
     yield server
     server.stop()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A disk of 64 MB, for the test to fill."""
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if not shutil.which("mount") or subprocess.call(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk]):
+        pytest.skip("needs the right to mount a tmpfs")
+    yield disk
+    subprocess.check_call(["umount", "--lazy", disk])
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,8 @@ from tests.graphs import contents, cypher, run, wipe
 from trustgraph.data.demo import demo_community
 from trustgraph.errors import StoreError
 from trustgraph.store import first_load, loading
-from trustgraph.store.server import LocalServer, has_ended
+from trustgraph.store.server import LocalServer
+from trustgraph.store.server_process import has_ended
 
 ROUNDS = int(os.environ.get("TRUSTGRAPH_FAULT_ROUNDS", "0"))
 FILES = ["--ratings", "ratings.csv", "--trust", "trust.csv", "--items", "items.csv"]

@@ -17,7 +17,8 @@ import pytest
 import trustgraph as tg
 from tests.graphs import cypher, run, wipe
 from trustgraph.errors import StoreError
-from trustgraph.store.jars import MIRROR_VARIABLE, VERSION, Jar, fetch_jars
+from trustgraph.store.jars import MIRROR_VARIABLE, Jar, fetch_jars
+from trustgraph.store.store_files import VERSION
 
 
 @pytest.fixture

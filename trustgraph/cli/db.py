@@ -1,17 +1,15 @@
 """Managing the local server."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING
+lazy import webbrowser
+lazy from importlib.resources import files
 
 import click
 
 from trustgraph.cli.output import note, say
 from trustgraph.cli.session import home, in_demo
-
-if TYPE_CHECKING:
-    from trustgraph.store.server import LocalServer, Running
+lazy from trustgraph.store.server import LocalServer, Running
+lazy from trustgraph.store.store_files import VERSION, StoreFiles
 
 
 @click.group()
@@ -31,17 +29,26 @@ def start() -> None:
 @db.command()
 def stop() -> None:
     """Stop it, and the demo's too. Their data stays."""
-    stopped = [_server(demo).stop() for demo in {True, in_demo()}]
-    say("Stopped." if any(stopped) else "It wasn't running.")
+    try:
+        stopped = _server(in_demo()).stop()
+    finally:  # a full disk mustn't leave the other one running
+        demo_stopped = _server(demo=True).stop()
+    say("Stopped." if stopped or demo_stopped else "It wasn't running.")
 
 
 @db.command()
 def status() -> None:
     """Say whether it is running, and where."""
     server = _server(in_demo())
-    running = server.running()
-    say(_description(server, running) if running else f"Stopped. Its folder is {server.folder}.")
-    if not in_demo() and _server(demo=True).running():
+    if running := server.running():
+        say(_description(server, running))
+    elif process := server.process():
+        say(f"Running, as process {process.pid}, but not ready for this release. Its folder is {server.folder}.")
+    else:
+        say(f"Stopped. Its folder is {server.folder}.")
+    if StoreFiles(server.folder).is_outdated():
+        note(f"Its database is from an earlier Neo4j. The next command that needs it upgrades it to {VERSION}.")
+    if not in_demo() and _server(demo=True).process():
         note("The demo's server is running: see `trustgraph --demo db status`.")
 
 
@@ -49,9 +56,6 @@ def status() -> None:
 @click.option("--open/--no-open", "open_it", default=True, help="Whether to open a web browser.")
 def browser(open_it: bool) -> None:
     """Open Neo4j Browser on it, and say how to log in."""
-    import webbrowser
-    from importlib.resources import files
-
     server = _server(in_demo())
     running = server.start()
     say(_description(server, running))
@@ -61,8 +65,6 @@ def browser(open_it: bool) -> None:
 
 
 def _server(demo: bool) -> LocalServer:
-    from trustgraph.store.server import LocalServer
-
     return LocalServer(home(demo))
 
 

@@ -14,8 +14,8 @@ from platformdirs import user_cache_path
 from trustgraph.errors import StoreError
 from trustgraph.progress import task
 from trustgraph.store.disk import cause_of, is_out_of_room
+from trustgraph.store.store_files import VERSION
 
-VERSION = "2026.08.1"
 MIRROR_VARIABLE = "TRUSTGRAPH_MAVEN_MIRROR"
 
 

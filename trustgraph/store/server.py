@@ -1,21 +1,23 @@
 """The local Neo4j server: a background process for each home, on loopback only."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+lazy from filelock import FileLock
 
 from trustgraph.errors import StoreError
 from trustgraph.home import private_folder
+from trustgraph.store import server_process
+from trustgraph.store.server_process import Relation
 from trustgraph.store.store_files import StoreFiles
+lazy from trustgraph.store.disk import cause_of
+lazy from trustgraph.store.launch import launch
 
-MAIN_CLASS = "org.neo4j.server.Neo4jCommunity"
 USERNAME = "neo4j"
-STOP_SECONDS = 120
 
 
 class Running(NamedTuple):
@@ -37,7 +39,6 @@ class LocalServer:
         self.folder = home / "neo4j"
         self.password_file = self.folder / "password"
         self.record = self.folder / "running.json"  # written only once the server answers
-        self.signature = [MAIN_CLASS, f"--home-dir={self.folder}"]
 
     def auth(self) -> tuple[str, str]:
         try:
@@ -48,73 +49,64 @@ class LocalServer:
             ) from None
 
     def running(self) -> Running | None:
+        """The server, if it is ready for clients. One from an earlier release isn't: `start` upgrades it."""
         with suppress(OSError, TypeError, ValueError, psutil.Error):
             recorded = Running(**json.loads(self.record.read_text()))
-            if self._is_ours(psutil.Process(recorded.pid)):
+            serves = server_process.relation(psutil.Process(recorded.pid), self.folder) is Relation.SERVES
+            if serves and not StoreFiles(self.folder).is_outdated():
                 return recorded
         return None
 
     def process(self) -> psutil.Process | None:
-        """Found by its command line, so that a recycled process id is never mistaken for it, and no start is lost."""
-        return next(filter(self._is_ours, psutil.process_iter()), None)
+        """Its process, ready or not, and of whichever release."""
+        return server_process.find(self.folder)
 
     def start(self) -> Running:
         """Start the server unless it is up. Of two callers at once, the second waits for the first."""
         StoreFiles(self.folder).sweep()
         if running := self.running():
             return running
-        from filelock import FileLock
-
-        from trustgraph.store.launch import launch
-
-        try:
-            with FileLock(private_folder(self.folder) / "start.lock"):
-                if not (running := self.running()):
-                    running = launch(self)
-                    self.record.write_text(json.dumps(running._asdict()))
-                return running
-        except OSError as error:
-            raise StoreError(f"Can't start the local server in {self.folder}: {error.strerror}.") from error
+        with self._explained("start"), FileLock(private_folder(self.folder) / "start.lock"):
+            if not (running := self.running()):
+                self._end()  # if there is one, it is outdated, or its starter was interrupted
+                running = launch(self)
+                self.record.write_text(json.dumps(running._asdict()))
+            return running
 
     def stop(self) -> bool:
         """Whether there was a server to stop."""
         if not self.folder.exists():
             return False
-        with self.stopped() as was_running:
+        with self._explained("stop"), self.stopped() as was_running:
             return was_running
 
     @contextmanager
     def stopped(self) -> Iterator[bool]:
         """Stop the server, say whether there was one, and hold off anyone who would start it."""
-        from filelock import FileLock
-
         with FileLock(self.folder / "start.lock"):
-            self.record.unlink(missing_ok=True)
-            if process := self.process():
-                self.end(process)
-            yield process is not None
+            yield self._end()
 
-    def end(self, process: psutil.Process) -> None:
-        from time import monotonic, sleep
+    def discard_upgrade(self) -> None:
+        """End an upgrade's own server, and delete its copy of users' data. Call with the start lock held."""
+        store = StoreFiles(self.folder)
+        if store.upgrade_home.exists():
+            if trial := LocalServer(store.upgrade_home).process():
+                server_process.kill(trial)
+            store.discard_upgrade()
 
-        with suppress(psutil.NoSuchProcess):
-            process.terminate()
-            deadline = monotonic() + STOP_SECONDS
-            while not has_ended(process):
-                if monotonic() > deadline:
-                    raise StoreError(f"The local server, process {process.pid}, didn't stop in {STOP_SECONDS} s.")
-                sleep(0.02)
+    def _end(self) -> bool:
+        self.record.unlink(missing_ok=True)
+        self.discard_upgrade()
+        found = False
+        while process := self.process():
+            server_process.stop(process, self.folder)
+            found = True
+        return found
 
-    def _is_ours(self, process: psutil.Process) -> bool:
-        with suppress(psutil.Error):
-            arguments = process.cmdline()
-            return arguments[-4:-2] == self.signature and process.username() == psutil.Process(os.getpid()).username()
-        return False
-
-
-def has_ended(process: psutil.Process) -> bool:
-    """In a container with no init, nothing reaps an orphan, so a zombie counts once its last thread is gone."""
-    try:
-        return not process.is_running() or (process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1)
-    except psutil.NoSuchProcess:
-        return True
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = cause_of(error, self.folder)
+            raise StoreError(f"Can't {action} the local server in {self.folder}: {cause}.") from error
