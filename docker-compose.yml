@@ -17,7 +17,7 @@ services:
       NEO4J_dbms_security_http__static__content__security__policy__header: >-
         default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; font-src 'self' data:;
         base-uri 'none'; object-src 'none'; frame-ancestors 'none';
-        connect-src 'self' ws://127.0.0.1:7687 ws://localhost:7687
+        connect-src 'self' http://127.0.0.1:* http://localhost:* ws://127.0.0.1:* ws://localhost:*
       NEO4J_server_memory_heap_max__size: 2g
       NEO4J_server_memory_pagecache_size: 1g
     volumes:

@@ -23,6 +23,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    if "neo4j_login" in item.fixturenames:
+        item.add_marker("store")
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder that holds one subfolder for each public data set."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import stat
 import subprocess
 import sys
@@ -15,10 +16,13 @@ import psutil
 import pytest
 
 import trustgraph as tg
+from tests.browser import page  # noqa: F401
 from tests.graphs import cypher, run, wipe
 from trustgraph.errors import StoreError
 from trustgraph.store.jars import MIRROR_VARIABLE, Jar, fetch_jars
 from trustgraph.store.store_files import VERSION
+
+ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture
@@ -93,11 +97,37 @@ def test_jars_are_checked_and_fetched_again_when_damaged(tmp_path, monkeypatch):
         http.shutdown()
 
 
-def test_compose_pins_the_same_version():
-    assert f"neo4j:{VERSION}-community" in (Path(__file__).parents[1] / "docker-compose.yml").read_text()
+def test_compose_has_the_same_version_and_keeps_as_quiet():
+    compose = " ".join((ROOT / "docker-compose.yml").read_text().replace(">-", "").replace('"', "").split())
+    assert f"neo4j:{VERSION}-community" in compose
+    settings = (ROOT / "trustgraph" / "store" / "neo4j.conf").read_text()
+    quiet = re.findall(
+        r"^([\w.]*(?:fleet|usage_report|allow_telemetry|policy_header)[\w.]*)=(.*)", settings, re.MULTILINE
+    )
+    assert len(quiet) == 5
+    for name, value in quiet:
+        assert f"NEO4J_{name.replace('_', '__').replace('.', '_')}: {value} " in compose
 
 
 def test_a_home_that_cannot_be_made_is_a_clear_error(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("TRUSTGRAPH_HOME", os.fspath(tmp_path / "file"))
     assert "Can't start the local server" in run("db", "start", fails=True).stderr
+
+
+def test_browser_calls_no_one_but_the_server(server, page):  # noqa: F811
+    refused = []
+    page.on("console", lambda message: "Content Security Policy" in message.text and refused.append(message.text))
+    page.set_default_timeout(60_000)
+    page.goto(server.running().browser)
+    page.get_by_test_id("password").fill(server.auth()[1])
+    page.get_by_test_id("connect").click()
+    page.get_by_text("You are connected").first.wait_for()
+    page.locator("#monaco-main-editor").click()
+    page.keyboard.insert_text("RETURN 6 * 7 + 1000")
+    page.get_by_test_id("editor-Run").click()
+    page.get_by_text("1042").first.wait_for()
+    tried = set(re.findall(r"'https://([^/']+)", "".join(refused)))
+    assert tried
+    assert all(f"`{host}`" in (ROOT / "docs" / "server.md").read_text() for host in tried), tried
+    assert page.blocked == []

@@ -205,6 +205,7 @@ def test_a_home_from_a_later_release_is_left_alone(old_home):
     assert files_in(data) == before
 
 
+@pytest.mark.store
 @pytest.mark.skipif(not lts_server.CHOSEN, reason="set TRUSTGRAPH_TEST_NEO4J=5.26 to run the old server")
 def test_the_old_server_is_found_and_stopped_first(old_home):
     server = old_home("stopped")

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 
-import llvmlite
 import numba
 import numpy as np
 from numba.core import types
@@ -20,7 +19,7 @@ VERSIONED_PACKAGES = {*sys.stdlib_module_names, "numba", "numpy"}  # their versi
 
 
 def fingerprint(kernel: Dispatcher, argument_types: tuple[types.Type, ...]) -> str:
-    toolchain = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    toolchain = sys.version, numba.__version__, np.__version__
     target = kernel.targetctx.codegen().magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT)
     description = toolchain, target, _describe((kernel, argument_types), set())
     return hashlib.sha256(ascii(description).encode()).hexdigest()

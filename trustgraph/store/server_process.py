@@ -15,7 +15,7 @@ lazy from trustgraph.store.disk import full_disk, is_full
 MAIN_CLASS, MAIN_CLASS_5_26 = "org.neo4j.server.Neo4jCommunity", "org.neo4j.server.CommunityEntryPoint"
 INODE_OPTION, HOME_OPTION = "-Dtrustgraph.folder=", "--home-dir="
 STOP_SECONDS = 120
-PATIENCE_SECONDS = 3  # with a stop, before the disk is suspected
+DISK_CHECK_SECONDS = 3  # a stop that takes longer may be waiting for room
 # Windows has no SIGTERM. Java shuts down in order on Ctrl+C, which only a process attached to its console can send.
 PRESS_CONTROL_C = """
 import ctypes, sys
@@ -75,8 +75,8 @@ def stop(process: psutil.Process, folder: Path) -> None:
     with suppress(psutil.NoSuchProcess):
         if not psutil.WINDOWS or subprocess.call([sys.executable, "-c", PRESS_CONTROL_C, str(process.pid)]):
             process.terminate()
-    for _ in range(STOP_SECONDS // PATIENCE_SECONDS):
-        if _ends_within(process, PATIENCE_SECONDS):
+    for _ in range(STOP_SECONDS // DISK_CHECK_SECONDS):
+        if _ends_within(process, DISK_CHECK_SECONDS):
             return
         if is_full(folder):
             kill(process)
