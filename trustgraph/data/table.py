@@ -56,8 +56,10 @@ def as_text(cells: pd.Series[Any]) -> pd.Series[Any]:
     return cells.astype("str").fillna("")
 
 
-def is_blank(cells: pd.Series[Any]) -> pd.Series[Any]:
-    return as_text(cells) == "" if cells.dtype.kind in TEXT_KINDS else cells.isna()
+def is_blank(cells: pd.Series[Any]) -> Any:
+    """An array, since a Series for each of 2,000 columns would cost more than reading them."""
+    values = (as_text(cells) if cells.dtype.kind in TEXT_KINDS and cells.dtype != "str" else cells).array
+    return values.isna() | (values == "") if values.dtype == "str" else values.isna()
 
 
 def quoted(value: object) -> str:
