@@ -1,10 +1,13 @@
 """Looking at a graph with plain Cypher, and running commands on it."""
 
 import json
+from pathlib import Path
 
 from click.testing import CliRunner
 
 from trustgraph.cli import main
+
+TABLES = "ratings", "trust", "seen", "items"
 
 
 def cypher(graph, query, **parameters):
@@ -22,6 +25,17 @@ def contents(graph):
     nodes = cypher(graph, "MATCH (n:!Trustgraph) RETURN labels(n), properties(n)")
     edges = cypher(graph, "MATCH (a)-[r]->(b) RETURN a.id, type(r), b.id, properties(r)")
     return sorted(json.dumps(row, sort_keys=True, default=str) for row in nodes + edges)
+
+
+def tables(data):
+    """A Dataset's rows, in a fixed order."""
+    frames = (getattr(data, name) for name in TABLES)
+    rows = (frame.astype(object).where(frame.notna(), None).to_numpy().tolist() for frame in frames)
+    return [sorted(each, key=repr) for each in rows]
+
+
+def export_files(folder):
+    return {name: Path(folder) / f"{name}.csv" for name in TABLES}
 
 
 def run(*arguments, stdin=None, fails=False):

@@ -1,50 +1,94 @@
-"""Many clients at once. TRUSTGRAPH_SOAK_SECONDS=60 keeps the threads going for a minute."""
+"""Many clients at once. TRUSTGRAPH_SOAK_SECONDS=300 keeps the writers going for five minutes."""
 
 import os
+import random
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-import numpy as np
+import pytest
 
 import trustgraph as tg
-from tests.graphs import contents, cypher
+from tests.graphs import contents, cypher, export_files
 from trustgraph.data.demo import demo_community
 from trustgraph.store import batches
 
 SECONDS = float(os.environ.get("TRUSTGRAPH_SOAK_SECONDS", "1"))
+WRITERS = 16
 
 
-def test_threads_rate_and_read_during_fits(club):
+def rows_of(data):
+    return {
+        (user, end): value for frame in (data.ratings, data.trust) for user, end, value in frame.iloc[:, :3].to_numpy()
+    }
+
+
+@pytest.mark.filterwarnings("error::trustgraph.errors.InvalidDataWarning")
+def test_writers_run_beside_fits_exports_and_lists(club, tmp_path, caplog):
+    """Each writer has its own users and pairs, so it knows what they must hold. Their ends are shared."""
     club.fit()
-    data, done = demo_community(), Event()
-    users, items = data.user_ids.ids, data.item_ids.ids
+    data, done, calls = demo_community(), Event(), Counter()
+    users, items, lasting = data.user_ids.ids, data.item_ids.ids, rows_of(data)
 
-    def rate_and_read(thread):
-        rng, written = np.random.default_rng(thread), {}
+    def write(number):
+        rng, written, removals = random.Random(number), {}, {club.rate: club.unrate, club.trust: club.untrust}
         while not done.is_set():
-            user, item, rating = rng.choice(users[thread::8]), rng.choice(items), int(rng.integers(1, 6))
-            club.rate(user, item, rating)
-            written[user, item] = rating
-            club.rate("shared", items[len(written) % 20], 3)
-            assert 1 <= club.predict(user, rng.choice(items)).rating <= 5
-            assert item not in club.recommend(user)["item"].tolist()
+            user = rng.choice([*users[number::WRITERS], *(f"guest {number}-{k}" for k in range(4))])
+            edit, ends, value = rng.choice([(club.rate, items, rng.randint(1, 5)), (club.trust, users, rng.random())])
+            pair, draw = (user, rng.choice(ends)), rng.random()
+            if pair in lasting or user == pair[1]:
+                continue
+            if draw < 0.3:
+                assert removals[edit](*pair) == (written.pop(pair, None) is not None)
+            elif draw < 0.5 and user.startswith("guest") and any(user in pair for pair in written):
+                club.forget(user)
+                written = {pair: value for pair, value in written.items() if user not in pair}
+            else:
+                edit(*pair, value)
+                written[pair] = value
+                if edit == club.rate and draw > 0.9:
+                    assert pair[1] not in club.recommend(user)["item"].tolist()
+                    assert 1 <= club.predict(*pair).rating <= 5
+            calls[number] += 1
+            done.wait(0.02)
         return written
 
-    with ThreadPoolExecutor(8) as pool:
-        threads, end = [pool.submit(rate_and_read, thread) for thread in range(8)], time.monotonic() + SECONDS
+    def repeat(*command):
+        end = time.monotonic() + SECONDS
+        while time.monotonic() < end:
+            ran = subprocess.run([sys.executable, "-m", "trustgraph", *command], capture_output=True, text=True)
+            assert ran.returncode == 0 and "invalid" not in ran.stderr and "Deadlock" not in ran.stderr, ran.stderr
+            if command[0] == "export":
+                assert lasting.items() <= rows_of(tg.Dataset.read(**export_files(tmp_path))).items()
+            calls[command[0]] += 1
+
+    with ThreadPoolExecutor(WRITERS + 3) as pool:
+        writers = [pool.submit(write, number) for number in range(WRITERS)]
         try:
-            while time.monotonic() < end:
-                subprocess.run([sys.executable, "-m", "trustgraph", "fit"], check=True, capture_output=True)
+            list(pool.map(lambda command: repeat(*command), (["fit"], ["export", tmp_path], ["recommend", "--all"])))
         finally:
             done.set()
-    rows = cypher(club, "MATCH (u)-[r:RATED]->(i) RETURN u.id, i.id, r.rating")
-    stored = {(user, item): rating for user, item, rating in rows}
-    assert len(stored) == len(rows)
-    assert all(thread.result() and thread.result().items() <= stored.items() for thread in threads)
+    stored = rows_of(club.dataset())
+    assert stored == lasting | {pair: value for writer in writers for pair, value in writer.result().items()}
+    assert club.status()["ratings"] + club.status()["trusts"] == len(stored)
     assert not cypher(club, "MATCH (u)-[:IMPUTED]->(i)<-[:RATED]-(u) RETURN u")
+    assert not caplog.records
+    print(f"{sum(calls.pop(number) for number in range(WRITERS)):,} edits beside {dict(calls)}")
+
+
+def test_edits_of_the_same_new_ids_are_quiet_and_never_double_an_edge(graph, caplog, capfd):
+    def edit(thread):
+        for k in range(10):
+            graph.rate(f"a{k}", f"i{k}", 3)
+            graph.trust(*[f"b{k}", f"c{k}"][:: 1 if thread % 2 else -1])
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(edit, range(8)))
+    assert (graph.status()["ratings"], graph.status()["trusts"]) == (10, 20)
+    assert not caplog.records and capfd.readouterr() == ("", "")
 
 
 def test_two_fits_take_turns(club, monkeypatch):

@@ -40,11 +40,18 @@ def awkward_data(count=300):
         "rating": rng.normal(size=count) * 10.0 ** rng.integers(-9, 9, count),
         "at": times.where(times.index % 3 > 0),
     }
-    details = {"title": texts([*LETTERS, "\0"]), "category": [None, " ", "", "NA"] * (count // 4)}
+    details = {"title": texts([*LETTERS, "\0"]), "category": [None, " ", "", "NA", "a|b;c", "a||a"] * (count // 6)}
     return tg.Dataset(
         pd.DataFrame({"user": users, "item": items, **ratings}),
-        pd.DataFrame({"truster": users[1:], "trustee": users[:-1], "value": rng.uniform(-1, 1, count - 1)}),
-        pd.DataFrame({"user": users[:1] + users[1:], "item": items[:1] + items[:-1]}),
+        pd.DataFrame(
+            {
+                "truster": users[1:],
+                "trustee": users[:-1],
+                "value": rng.uniform(-1, 1, count - 1),
+                "at": ratings["at"][1:].array,
+            }
+        ),
+        pd.DataFrame({"user": users[:1] + users[1:], "item": items[:1] + items[:-1], "at": ratings["at"]}),
         pd.DataFrame({"item": ["never rated", *items[1:]], **details}, dtype="str"),
     )
 
@@ -54,7 +61,7 @@ def test_it_makes_the_graph_that_transactions_make_and_open_clients_go_on(server
     with tg.connect() as graph, tg.connect() as bystander:
         assert bystander.status()["users"] == 0
         with monkeypatch.context() as patch:
-            patch.delattr(loading, "write_edges")
+            patch.delattr(loading, "write_batches")
             report = graph.load(data)
         imported = contents(bystander), bystander.status()
         assert len(cypher(graph, "SHOW CONSTRAINTS")) == 3
@@ -69,7 +76,7 @@ def test_the_command_imports_before_the_first_start(server, tmp_path, monkeypatc
     data = demo_community()
     data.write(tmp_path)
     (server.folder / "importing-abandoned").mkdir(parents=True)
-    monkeypatch.delattr(loading, "write_edges")
+    monkeypatch.delattr(loading, "write_batches")
     assert "new)" in run("load", "--ratings", tmp_path / "ratings.csv", "--trust", tmp_path / "trust.csv").stdout
     run("fit", "--model", "baseline")
     assert not [*server.folder.glob("importing-*")]

@@ -1,7 +1,6 @@
 """Answers through the graph: equal to the batch's, fresh with no refit, and explained."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -190,12 +189,6 @@ def test_stored_lists_replace_the_old_ones(club):
     listed = club.recommend("newcomer", 2, category="travel")[["item", "rank", "score"]]
     assert stored == list(listed.itertuples(index=False, name=None))
     assert club.write_recommendations(2, allow=[]) == 0
-
-
-def test_concurrent_edits_never_duplicate_an_edge(graph):
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda k: (graph.rate("ann", f"i{k // 8}", 3), graph.trust("ann", f"u{k // 8}")), range(40)))
-    assert cypher(graph, "MATCH ()-[r]->() RETURN type(r), count(*) ORDER BY type(r)") == [("RATED", 5), ("TRUSTS", 5)]
 
 
 @pytest.mark.parametrize(

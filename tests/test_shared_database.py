@@ -10,6 +10,7 @@ import trustgraph as tg
 from tests.communities import dataset
 from tests.graphs import contents, cypher, run, wipe
 from trustgraph.errors import ModelError, StoreError
+from trustgraph.store import state
 
 SMALL = dataset([("ann", "dune", 4), ("bo", "dune", 2), ("bo", "emma", 5)], [("ann", "bo", 1)])
 
@@ -44,45 +45,6 @@ def test_other_labels_and_types_are_never_touched(graph):
     assert graph.dataset().user_ids.ids == ["cy"]
 
 
-@pytest.mark.parametrize(
-    ("edit", "named"),
-    [
-        ("SET r.rating = 'good'", "from 'ann' to 'dune' has the rating 'good', which isn't a number"),
-        ("SET r.rating = 0.0 / 0", "from 'ann' to 'dune' has the rating nan"),
-        ("SET r.rating = 50", "from 'ann' to 'dune' has the rating 50, outside the scale of 1 to 5"),
-        ("REMOVE r.rating", "from 'ann' to 'dune' has no rating"),
-        ("CREATE (u)-[:RATED {rating: 1}]->(i)", "from 'ann' to 'dune' exists more than once"),
-        ("CREATE (u)-[:RATED {rating: 1}]->(:Item)", "RATED edge from 'ann' has no id"),
-        ("CREATE (u)-[:TRUSTS]->(:User {id: ''})", "has an id that is empty"),
-        ("CREATE (u)-[:TRUSTS]->(:User {id: 7})", "has the id 7, which isn't a string"),
-        ("CREATE (u)-[:TRUSTS {value: 9}]->(:User {id: 'cy'})", "TRUSTS edge from 'ann' to 'cy' has the value 9"),
-    ],
-)
-def test_an_invalid_hand_edit_is_named(graph, edit, named):
-    graph.load(SMALL)
-    graph.fit("baseline")
-    cypher(graph, f"MATCH (u {{id: 'ann'}})-[r:RATED]->(i) {edit}")
-    for read in (graph.dataset, lambda: graph.predict("ann", "emma"), lambda: graph.fit("baseline")):
-        with pytest.raises(StoreError, match=named):
-            read()
-    graph.load(SMALL, replace=True)
-    assert len(graph.dataset().ratings) == 3
-
-
-def test_hand_written_trust_and_dates_are_read_as_meant(graph):
-    graph.load(SMALL)
-    cypher(
-        graph,
-        "MATCH (b {id: 'bo'}), (a {id: 'ann'})-[r:RATED]->() CREATE (b)-[:TRUSTS]->(a) SET r.at = date('2024-03-01')",
-    )
-    data = graph.dataset()
-    assert data.trust["value"].tolist() == [1, 1]
-    assert str(data.ratings["at"].dropna().item()) == "2024-03-01 00:00:00+00:00"
-    cypher(graph, "MATCH ({id: 'ann'})-[r:RATED]->() SET r.at = 'May'")
-    with pytest.raises(StoreError, match="from 'ann' to 'dune' has an `at`"):
-        graph.dataset()
-
-
 def test_a_model_is_never_used_on_another_database(graph, tmp_path):
     graph.load(SMALL)
     graph.fit("baseline")
@@ -97,9 +59,9 @@ def test_a_model_is_never_used_on_another_database(graph, tmp_path):
 
 def test_a_newer_graph_format_is_refused(graph):
     graph.load(SMALL)
-    cypher(graph, "MATCH (s:Trustgraph) SET s.format = 2")
+    cypher(graph, "MATCH (s:Trustgraph) SET s.format = 3")
     for use in (graph.status, graph.dataset, lambda: graph.rate("a", "b", 1)):
-        with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+        with pytest.raises(StoreError, match=r"format 3.*Upgrade"):
             use()
 
 
@@ -113,6 +75,14 @@ def test_a_given_driver_stays_open_and_a_routing_address_works(graph, neo4j_logi
         routed.fit("baseline")
         routed.rate("cy", "dune", 1)
         assert routed.recommend("cy")["item"].tolist() == ["emma"]
+
+
+def test_constraints_that_an_administrator_made_are_not_made_again(graph, monkeypatch):
+    graph.rate("ann", "dune", 4)
+    wipe(graph)
+    monkeypatch.delattr(state, "_constrain")
+    graph.rate("ann", "dune", 4)
+    assert graph.status()["ratings"] == 1
 
 
 def test_a_failed_connection_names_the_fix_in_one_line(graph, monkeypatch):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import trustgraph as tg
 from tests.communities import dataset
-from tests.graphs import contents, cypher, wipe
+from tests.graphs import contents, cypher, export_files, tables, wipe
 from trustgraph.data.demo import demo_community
 from trustgraph.data.public import read_public
 from trustgraph.errors import InputError, ModelError
@@ -17,12 +17,6 @@ IDS = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1,
     st.sampled_from(["007", "7", "NA", "=1+1", "'=1", "a}) RETURN 1 //", "back\\slash", "O'Neil", " x "])
 )
 TIMES = st.none() | st.datetimes(pd.Timestamp("1950-01-01"), pd.Timestamp("2100-01-01"))
-
-
-def tables(data):
-    frames = (getattr(data, name) for name in ("ratings", "trust", "seen", "items"))
-    rows = (frame.astype(object).where(frame.notna(), None).to_numpy().tolist() for frame in frames)
-    return [sorted(each, key=repr) for each in rows]
 
 
 def read(ratings=None, trust=None, **options):
@@ -35,7 +29,7 @@ def read(ratings=None, trust=None, **options):
     ratings=st.dictionaries(st.tuples(IDS, IDS), st.tuples(st.floats(-10, 10), TIMES), min_size=1, max_size=8),
     trust=st.dictionaries(st.tuples(IDS, IDS).filter(lambda pair: pair[0] != pair[1]), st.floats(-1, 1), max_size=5),
     seen=st.sets(st.tuples(IDS, IDS), max_size=3),
-    items=st.dictionaries(IDS, st.tuples(st.none() | IDS, st.none() | IDS), max_size=3),
+    items=st.dictionaries(IDS, st.tuples(st.none() | IDS, st.sampled_from([None, "a", "a|b", "=1|'b"])), max_size=3),
 )
 def test_load_then_export_gives_the_same_dataset(graph, tmp_path, ratings, trust, seen, items):
     clean = dataset(
@@ -53,9 +47,7 @@ def test_load_then_export_gives_the_same_dataset(graph, tmp_path, ratings, trust
     wipe(graph)
     graph.load(data)
     graph.export(tmp_path / "export")
-    again = tg.Dataset.read(
-        **{name: tmp_path / "export" / f"{name}.csv" for name in ("ratings", "trust", "seen", "items")}
-    )
+    again = tg.Dataset.read(**export_files(tmp_path / "export"))
     assert tables(graph.dataset()) == tables(again) == tables(data)
 
 

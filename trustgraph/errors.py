@@ -15,3 +15,11 @@ class ModelError(TrustgraphError):
 
 class StoreError(TrustgraphError):
     """A database that can't be started, reached or used."""
+
+
+class LockLostError(StoreError):
+    """A command whose turn another one took. It has written nothing since."""
+
+
+class InvalidDataWarning(UserWarning):
+    """Nodes or edges that another client wrote, and that an answer, a fit or an export had to leave out."""

@@ -1,8 +1,9 @@
 """The fitted models of one graph. The graph says which are current; their files lie in the home folder."""
 
+import re
 import shutil
+import threading
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 
@@ -11,23 +12,23 @@ from trustgraph.home import private_folder
 from trustgraph.models.files import load_model
 from trustgraph.models.model import Model
 from trustgraph.models.registry import algorithm_named
-from trustgraph.store.state import REPLACE, Fit, GraphState
-
-BACKUP = "before-replace"
+from trustgraph.store.lock import Lock
+from trustgraph.store.state import Fit, GraphState
 
 
 class Fits:
     def __init__(self, home: Path) -> None:
         self.home = home
         self._loaded: dict[tuple[str, tuple[int, ...]], Model] = {}
-        self._loading = Lock()
+        self._loading = threading.Lock()
 
     def folder(self, state: GraphState, name: str) -> Path:
         return self.home / "graphs" / str(state.graph) / name
 
-    def new_folder(self, state: GraphState, name: str) -> Path:
+    def new_folder(self, lock: Lock, kind: str) -> Path:
+        """Named after the lock's token and holder, so that no other command ever writes there."""
         private_folder(self.home / "graphs")
-        return self.folder(state, name)
+        return self.folder(lock.state, f"{kind}-{lock.token}-{lock.holder}")
 
     def model(self, state: GraphState, name: str | None) -> Model:
         """The named model, or the one fitted last, without the users forgotten since."""
@@ -44,15 +45,20 @@ class Fits:
     def holds_forgotten(self, state: GraphState, name: str) -> bool:
         """Whether a model's files hold someone who has been forgotten. Those that can't be read may."""
         try:
-            return bool(state.forgotten and self.model(state, name).forgotten)
+            return bool(state.forgotten and self.model(state, name).user_ids.masked)
         except ModelError:
             return True
 
-    def prune(self, state: GraphState) -> None:
-        """Delete the files that the graph no longer names. Call with the lock held."""
-        kept = {fit.id for _, fit in state.fits} | ({BACKUP} if REPLACE in state.unfinished else set())
+    def prune(self, state: GraphState, ended: int = 0) -> None:
+        """Delete the folders that the state doesn't name, and that no later state can.
+
+        Those are the folders of commands whose turn was over by then: the tokens before the state's own, and up to
+        `ended`. So this needs no lock, and however old the state is, it never deletes anything that is in use.
+        """
+        named = {state.backup, *(fit.id for _, fit in state.fits)}
         for folder in self.folder(state, "").glob("*"):
-            if folder.name not in kept:
+            token = re.search(r"-(\d+)-[0-9a-f]{32}$", folder.name)  # format 1 had none
+            if folder.name not in named and (int(token[1]) if token else 0) <= max(ended or -1, state.token - 1):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _load(self, state: GraphState, name: str, fit: Fit) -> Model:

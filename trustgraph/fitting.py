@@ -1,10 +1,8 @@
 """A fit on the graph: read it, fit, save the files, write back, and only then make the new model current."""
 
 from datetime import UTC, datetime
-from uuid import uuid4
 
 from trustgraph.data.dataset import Dataset
-from trustgraph.errors import InputError
 from trustgraph.fits import Fits
 from trustgraph.models.crbm import Crbm
 from trustgraph.models.crbm_prtw import CrbmPrtw, CrbmPrtwSettings
@@ -14,42 +12,36 @@ from trustgraph.models.registry import DEFAULT
 from trustgraph.network import cluster
 from trustgraph.progress import task
 from trustgraph.store import state as states
-from trustgraph.store.database import Database
-from trustgraph.store.derived import Annotations, write_annotations, write_clusters
+from trustgraph.store.derived import Annotations, clear_forgotten, write_annotations, write_clusters
+from trustgraph.store.lock import Lock
 from trustgraph.store.reading import read_dataset
-from trustgraph.store.state import CLUSTER, FIT, LOAD, REPLACE, Fit
+from trustgraph.store.state import CLUSTER, LOAD, REPLACE, Fit
+from trustgraph.store.status import survey
 
 
-def fit_graph(database: Database, fits: Fits, name: str, seed: int, settings: dict[str, object]) -> Model:
-    with states.exclusive(database) as state:
-        states.require_finished(state, REPLACE, LOAD)
-        began = datetime.now(UTC).isoformat()
-        new = Fit(
-            f"{name}-{uuid4().hex}", began, states.counts(database), list(database.read("totals", since=began)[0][:2])
-        )
-        data = read_dataset(database, state.scales, times=False)
-        kept = [(other, each) for other, each in state.fits if not fits.holds_forgotten(state, other)]
-        try:
-            if data.ratings.empty and data.seen.empty:  # no fit can follow, but forgotten users' files must still go
-                states.change_state(database, fits=kept, erased=len(state.forgotten))
-            with states.marked_unfinished(database, state, FIT) as outcome:
-                with task(f"Fitting {name}"):
-                    model = fit(data, name, seed=seed, **settings)
-                model.save(fits.new_folder(state, new.id))
-                if annotations := _annotations(model, data, seed):
-                    write_annotations(database, data, annotations)
-                if name == DEFAULT:
-                    labels = cluster(data, seed=seed)
-                    write_clusters(database, labels)
-                    unfinished = [command for command in outcome["unfinished"] if command != CLUSTER]
-                    outcome.update(strength=labels.attrs["strength"], unfinished=unfinished)
-                outcome.update(
-                    fits=[*(each for each in kept if each[0] != name), (name, new)], erased=len(state.forgotten)
-                )
-        except InputError:
-            fits.prune(states.read_state(database))
-            raise
-        fits.prune(states.read_state(database))
+def fit_graph(lock: Lock, fits: Fits, name: str, seed: int, settings: dict[str, object]) -> Model:
+    database, state = lock.database, lock.state
+    states.require_finished(state, REPLACE, LOAD)
+    folder = fits.new_folder(lock, name)
+    new = Fit(folder.name, datetime.now(UTC).isoformat(), states.counts(database), survey(database, state)["totals"])
+    data = read_dataset(database, state.scales, times=False)
+    kept = [(other, each) for other, each in state.fits if not fits.holds_forgotten(state, other)]
+    if data.ratings.empty and data.seen.empty:  # no fit can follow, but forgotten users' files must still go
+        lock.change_state({"fits": kept}, erased=state.ever_forgotten())
+    with lock.marked_unfinished(erased=state.ever_forgotten()) as outcome:
+        with task(f"Fitting {name}"):
+            model = fit(data, name, seed=seed, **settings)
+        lock.check()
+        model.save(folder)
+        if annotations := _annotations(model, data, seed):
+            write_annotations(lock, data, annotations)
+        if name == DEFAULT:
+            labels = cluster(data, seed=seed)
+            write_clusters(lock, labels)
+            unfinished = [command for command in outcome["unfinished"] if command != CLUSTER]
+            outcome.update(strength=labels.attrs["strength"], unfinished=unfinished)
+        clear_forgotten(lock, data.user_ids.ids)
+        outcome["fits"] = [*(each for each in kept if each[0] != name), (name, new)]
     return model
 
 

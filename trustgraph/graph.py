@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,21 +16,23 @@ from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import as_id
 from trustgraph.errors import InputError, ModelError
 from trustgraph.explanations import Explanation
-from trustgraph.fits import BACKUP, Fits
+from trustgraph.fits import Fits
 from trustgraph.home import home_folder
 from trustgraph.live import Live
 from trustgraph.models.model import Model, Pairs, Prediction, listed_ids
 from trustgraph.models.registry import DEFAULT
 from trustgraph.models.settings import settings_of
-from trustgraph.store import derived, edits, loading, reading
+from trustgraph.store import derived, loading, reading
 from trustgraph.store import state as states
-from trustgraph.store.database import Database, environment_auth
-from trustgraph.store.state import CLUSTER, LOAD, REPLACE
+from trustgraph.store.connecting import open_database
+from trustgraph.store.database import Database
+from trustgraph.store.edits import Editor
+from trustgraph.store.lock import Lock, exclusive
+from trustgraph.store.replacing import replace_all
+from trustgraph.store.state import CLUSTER, FIT, LISTS, LOAD, REPLACE
 from trustgraph.store.status import status_of
-from trustgraph.store.store_files import DATABASE
 
 if TYPE_CHECKING:
-    from trustgraph.store.server import LocalServer
     from trustgraph.workers import Scheduler
 
 FEW_SOURCES = 10  # more than this, and reading the whole trust network is quicker than following it
@@ -47,29 +49,18 @@ def connect(
 ) -> Graph:
     """Open the graph behind a driver, a URI or NEO4J_URI, or else the local server's, starting that if need be.
 
-    `home` stands for TRUSTGRAPH_HOME, and `local` ignores NEO4J_URI. A given driver is left open.
+    `home` stands for TRUSTGRAPH_HOME, and `local` ignores the NEO4J_ variables. A given driver is left open.
+    A setting that can't take effect, such as `database` for the local server, is an error.
     """
     folder = home_folder(home)
-    if driver is None and not uri and (server := local_server(folder, local)):
-        return Graph(Database.at(server.start().uri, server.auth(), DATABASE), folder, server)
-    name = database or os.environ.get("NEO4J_DATABASE") or None
-    if driver is not None:
-        return Graph(Database.behind(driver, name), folder)
-    return Graph(Database.at(str(uri or os.environ["NEO4J_URI"]), auth or environment_auth(), name), folder)
-
-
-def local_server(home: Path, local: bool) -> LocalServer | None:
-    """The home's server, unless NEO4J_URI names another and `local` isn't set."""
-    from trustgraph.store.server import LocalServer
-
-    return LocalServer(home) if local or not os.environ.get("NEO4J_URI") else None
+    return Graph(open_database(uri, auth, database, driver, folder, local), folder)
 
 
 class Graph:
-    """Safe to share between threads. Each answer uses the user's current data and the latest complete fit."""
+    """Threads and forked processes may share it. Each answer uses the user's current data and the latest whole fit."""
 
-    def __init__(self, database: Database, home: Path, server: LocalServer | None = None) -> None:
-        self._database, self._fits, self._server = database, Fits(home), server
+    def __init__(self, database: Database, home: Path) -> None:
+        self._database, self._home, self._fits, self._editor = database, home, Fits(home), Editor(database, home)
         self._state = states.GraphState()
 
     def __enter__(self) -> Self:
@@ -91,61 +82,65 @@ class Graph:
         from trustgraph.store.first_load import first_load
 
         require_dataset(data)
-        if self._server:
-            if report := first_load(self._server, data):
-                return report
-            self._server.start()  # an interrupted first load may have left it stopped
-        with states.exclusive(self._database) as state:
-            if not replace:
-                return loading.add(self._database, state, data)
-            report = loading.replace_all(self._database, state, data, self._fits.new_folder(state, BACKUP))
-            self._fits.prune(states.read_state(self._database))
+        if (server := self._database.server) and (report := first_load(server, data)):
             return report
+        with self._exclusive(REPLACE if replace else LOAD) as lock:
+            if replace:
+                return replace_all(lock, data, self._fits.new_folder(lock, "before-replace"))
+            return loading.add(lock, data)
+
+    def abandon_loads(self) -> bool:
+        """Keep what cut-short loads wrote, and stop waiting for the rest. Says whether there was such a load."""
+        with self._exclusive("load --abandon") as lock:
+            return loading.abandon(lock)
 
     def dataset(self) -> Dataset:
-        """Users' own data, without anything that a fit wrote."""
-        return reading.read_dataset(self._database, self._whole_state().scales)
+        """Users' own data, without anything that a fit wrote. Its `notes` name what was left out as invalid."""
+        return self._read_whole(lambda state: reading.read_dataset(self._database, state.scales))
 
-    def export(self, folder: str | PathLike[str]) -> None:
+    def export(self, folder: str | PathLike[str]) -> list[str]:
+        """Write CSV files that `load` reads back. The result is notes on what they lack, if anything."""
         data = self.dataset()
         if not len(data.user_ids) and not len(data.item_ids):  # it could overwrite a good backup
             raise InputError("The graph is empty, so nothing was exported. Check NEO4J_URI and TRUSTGRAPH_HOME.")
         data.write(folder)
+        partial = "A `load` is under way or was cut short, so the graph, and this export, hold only part of its data."
+        return data.notes + [partial] * (LOAD in self._state.unfinished)
 
     def status(self) -> dict[str, Any]:
         """Counts, scales, fitted models, how far the data has moved since the last fit, and what was cut short."""
-        state = states.read_state(self._database)
-        return status_of(self._database, state, self._fits.folder(state, BACKUP))
+        return status_of(self._database, self._home, self._fits.folder(self._read_state(), ""))
 
     def fit(self, model: str = DEFAULT, *, seed: int = 0, **settings: object) -> Model:
         """Fit a model, which then answers by default. `blend`, `crbm` and `crbm-prtw` also write IMPUTED and `tw`."""
         from trustgraph.fitting import fit_graph
 
         settings_of(model, settings)
-        return fit_graph(self._database, self._fits, model, seed, settings)
+        with self._exclusive(FIT) as lock:
+            return fit_graph(lock, self._fits, model, seed, settings)
 
     def rate(self, user: object, item: object, rating: float) -> None:
-        edits.rate(self._database, as_id(user, "user"), as_id(item, "item"), rating)
+        self._editor.rate(as_id(user, "user"), as_id(item, "item"), rating)
 
     def unrate(self, user: object, item: object) -> bool:
         """Whether there was a rating to remove."""
-        return edits.remove(self._database, "unrate", user=as_id(user, "user"), item=as_id(item, "item"))
+        return self._editor.unrate(as_id(user, "user"), as_id(item, "item"))
 
     def trust(self, user: object, other: object, value: float = 1.0) -> None:
         """`value` runs from -1 to 1; 0 or less is distrust."""
-        edits.trust(self._database, as_id(user, "user"), as_id(other, "user"), value)
+        self._editor.trust(as_id(user, "user"), as_id(other, "user"), value)
 
     def untrust(self, user: object, other: object) -> bool:
         """Whether there was a statement to remove."""
-        return edits.remove(self._database, "untrust", user=as_id(user, "user"), other=as_id(other, "user"))
+        return self._editor.untrust(as_id(user, "user"), as_id(other, "user"))
 
     def forget(self, user: object) -> None:
         """Remove a person from the graph and from answers at once, and from fitted files at the next fit."""
-        edits.forget(self._database, as_id(user, "user"))
+        self._editor.forget(as_id(user, "user"))
 
     def unknown(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> list[tuple[str, str]]:
         """("user", id) or ("item", id) for each of these ids that the graph doesn't have."""
-        if REPLACE in states.read_state(self._database).unfinished:
+        if REPLACE in self._read_state().unfinished:
             return []
         unknown = []
         for what, ids, find in (("user", [*users], reading.known_users), ("item", [*items], reading.item_details)):
@@ -194,11 +189,11 @@ class Graph:
 
     def write_recommendations(self, n: int = 10, *, model: str | None = None, **options: Any) -> int:
         """Store every user's list as RECOMMENDED edges, in place of the old ones, and say how many there are."""
-        with states.exclusive(self._database) as state:
-            states.require_finished(state, REPLACE)
+        with self._exclusive(LISTS) as lock:
+            states.require_finished(lock.state, REPLACE)
             live, _ = self._ask([], model)
             users = live.users()
-            derived.write_lists(self._database, state, users, live.all_lists(users, n, **options))
+            derived.write_lists(lock, users, live.all_lists(users, n, **options))
         return states.counts(self._database)["recommended"]
 
     def infer_trust(self, sources: object = None, **options: Any) -> pd.DataFrame:
@@ -209,22 +204,27 @@ class Graph:
         """For a few sources, only what they can reach is fetched, once a fit or a clustering has set the strength."""
         from trustgraph.network import infer_trust_in_blocks
 
-        state = self._whole_state()
         names = None if sources is None else listed_ids(sources, "user")
-        if options.get("strength") is None:
-            options["strength"] = state.strength
-        nearby = names is not None and len(names) <= FEW_SOURCES and options["strength"] is not None
-        return infer_trust_in_blocks(reading.read_trust(self._database, names if nearby else None), names, **options)
+
+        def read(state: states.GraphState) -> tuple[Dataset, float | None]:
+            strength = state.strength if options.get("strength") is None else options["strength"]
+            nearby = names is not None and len(names) <= FEW_SOURCES and strength is not None
+            return reading.read_trust(self._database, names if nearby else None), strength
+
+        data, options["strength"] = self._read_whole(read)
+        return infer_trust_in_blocks(data, names, **options)
 
     def cluster(self, radius: float = 2, seed: int = 0, **options: Any) -> pd.DataFrame:
         """As `tg.cluster`, and store each label as the user's `cluster` property."""
         from trustgraph.network import cluster
 
-        with states.exclusive(self._database) as state:
-            states.require_finished(state, REPLACE, LOAD)
-            labels = cluster(reading.read_dataset(self._database, state.scales, times=False), radius, seed, **options)
-            with states.marked_unfinished(self._database, state, CLUSTER) as outcome:
-                derived.write_clusters(self._database, labels)
+        with self._exclusive(CLUSTER) as lock:
+            states.require_finished(lock.state, REPLACE, LOAD)
+            data = reading.read_dataset(self._database, lock.state.scales, times=False)
+            labels = cluster(data, radius, seed, **options)
+            with lock.marked_unfinished() as outcome:
+                derived.write_clusters(lock, labels)
+                derived.clear_forgotten(lock, data.user_ids.ids)
                 if options.get("strength") is None:
                     outcome["strength"] = labels.attrs["strength"]
         return labels
@@ -239,7 +239,7 @@ class Graph:
         state = self._state
         while True:
             if version is None or version != state.version:
-                state = self._state = states.read_state(self._database)
+                state = self._read_state()
             try:
                 return Live(self._database, state, self._fits.model(state, model)), rows
             except ModelError:
@@ -247,7 +247,20 @@ class Graph:
                 if version == state.version:
                     raise
 
-    def _whole_state(self) -> states.GraphState:
-        state = states.read_state(self._database)
-        states.require_finished(state, REPLACE)
+    def _read_state(self) -> states.GraphState:
+        """Whoever sees that a model is retired deletes it: a copy in this home may hold someone since forgotten."""
+        state = self._state = states.read_state(self._database)
+        self._fits.prune(state)
         return state
+
+    def _read_whole[T](self, read: Callable[[states.GraphState], T]) -> T:
+        """Read without the lock, but never a mixture of the data from before and after a replacement."""
+        while True:
+            state = self._read_state()
+            states.require_finished(state, REPLACE)
+            result = read(state)
+            if self._read_state().replaced == state.replaced:
+                return result
+
+    def _exclusive(self, command: str) -> AbstractContextManager[Lock]:
+        return exclusive(self._database, self._home, command, then=self._fits.prune)

@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.community import Profiles
-from trustgraph.data.ids import is_id
+from trustgraph.errors import StoreError
 from trustgraph.models.model import Model, blocks_of, listed_ids
-from trustgraph.store import reading
+from trustgraph.store import reading, untidy
 from trustgraph.store.database import Database
-from trustgraph.store.raw_rows import checked, followers_in
 from trustgraph.store.reading import ROWS, ROWS_FOR_LISTS, fetch_rows
-from trustgraph.store.state import REPLACE, GraphState
+from trustgraph.store.state import REPLACE, GraphState, read_state
 
 USERS_PER_GROUP = 100_000  # bounds memory; smaller groups would repeat more of the work for each item
 
@@ -29,10 +28,12 @@ class Live:
 
     def profiles(self, rows: list[Any]) -> Profiles:
         """Raw rows in the model's numbering. While a replacement is unfinished, the fitted rows stand in for them."""
-        model, fresh = self.model, checked(rows, self.state.scales)
-        users = np.array([self._number(user) for user in fresh.users], np.int32)
+        model = self.model
+        users = np.array([model.user_ids.number(row[0]) for row in rows], np.int32)
         if REPLACE in self.state.unfinished:
             return model.scorer.community.profiles(users)
+        fresh, faults = reading.valid_rows(self.database, rows, self.state.scales.rating)
+        untidy.report(faults)
         ratings, seen = fresh.ratings.rows(model.item_ids), fresh.seen.rows(model.item_ids)
         return Profiles(users, ratings, fresh.trust.rows(model.user_ids), seen.without(ratings), fresh=True)
 
@@ -40,7 +41,7 @@ class Live:
         asked = self.profiles(rows)
         if not asked.fresh:
             return asked
-        followers, crowded = followers_in(rows, self.model.user_ids)
+        followers, crowded = reading.followers_in(self.database, rows, self.model.user_ids)
         if len(crowded):
             followers = followers.with_rows(crowded, self.model.scorer.community.trusters.take(asked.users[crowded]))
         return asked._replace(followers=followers)
@@ -49,7 +50,7 @@ class Live:
         """One user's row, then those that the model's walks reach: a query for each depth."""
         rows, asked = [row], self.profiles([row])
         number, algorithm = self.model.item_ids.number(item), self.model.scorer.algorithm
-        while asked.fresh and (wanted := set(algorithm.needs(asked, number).tolist()) - self.model.forgotten):
+        while asked.fresh and (wanted := set(algorithm.needs(asked, number).tolist()) - self.model.user_ids.masked):
             rows += fetch_rows(self.database, self.model.user_ids.names(sorted(wanted)))[1]
             asked = self.profiles(rows)
         return asked
@@ -83,15 +84,25 @@ class Live:
             deny = self._with_deleted(deny)
 
     def all_lists(self, names: list[str], n: int, deny: object = None, **options: Any) -> Iterator[pd.DataFrame]:
+        """Blocks of lists. That takes long, so each block is checked for who has gone in the meantime."""
         source = partial(self.groups, lists=True)
-        return self.model.recommend_in_blocks(names, n, source=source, deny=self._with_deleted(deny), **options)
+        for lists in self.model.recommend_in_blocks(names, n, source=source, deny=self._with_deleted(deny), **options):
+            users = lists["user"].unique().tolist()
+            present = set(users) if REPLACE in self.state.unfinished else reading.known_users(self.database, users)
+            state = read_state(self.database)
+            if state.replaced != self.state.replaced and REPLACE not in self.state.unfinished:
+                raise StoreError("A `load --replace` began while the lists were being made. Ask for them again.")
+            present.difference_update(state.forgotten_since(self.state, users))
+            yield lists if len(present) == len(users) else lists[lists["user"].isin(present)].reset_index(drop=True)
 
     def users(self) -> list[str]:
-        return self.model.user_ids.ids if REPLACE in self.state.unfinished else list(reading.user_ids(self.database))
+        if REPLACE in self.state.unfinished:
+            return self.model.user_ids.unmasked()
+        return sorted(reading.user_ids(self.database))
 
     def groups_with_others(self, names: list[str], size: int) -> Iterator[tuple[list[str], Profiles]]:
         """As `groups`, each followed by everyone else's rows. The graph is read once."""
-        fitted = [user for user in self.model.user_ids.ids if self._number(user) != self.model.user_ids.stranger]
+        fitted = self.model.user_ids.unmasked()
         everyone = list(dict.fromkeys(chain(names, fitted)))
         rows = dict(zip(everyone, fetch_rows(self.database, everyone)[1], strict=True))
         for block in blocks_of(names, size):
@@ -103,7 +114,7 @@ class Live:
         denied = [] if deny is None else listed_ids(deny, "item")
         if REPLACE in self.state.unfinished:
             return denied
-        present = set(filter(is_id, reading.item_ids(self.database)))
+        present = set(reading.item_ids(self.database))
         return [*denied, *(item for item in self.model.item_ids.ids if item not in present)]
 
     def _grouped(
@@ -115,15 +126,10 @@ class Live:
 
     def _apart(self, rows: list[Any]) -> list[list[Any]]:
         """Newcomers share one number, so each who has said anything gets a group alone."""
-        stranger = self.model.user_ids.stranger
         usual, alone = list[Any](), list[list[Any]]()
         for row in rows:
-            if any(row[1:]) and self._number(row[0]) == stranger:
+            if any(row[1:]) and row[0] not in self.model.user_ids:
                 alone.append([row])
             else:
                 usual.append(row)
         return [usual, *alone] if usual or not alone else alone
-
-    def _number(self, user: str) -> int:
-        number = self.model.user_ids.number(user)
-        return self.model.user_ids.stranger if number in self.model.forgotten else number

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import warnings
 
 import click
 
@@ -9,7 +10,7 @@ from trustgraph.cli import answers, data, db, demo, edits, network
 from trustgraph.cli.evaluate import evaluate
 from trustgraph.cli.experiment import experiment
 from trustgraph.cli.output import ProgressDisplay, note
-from trustgraph.errors import TrustgraphError
+from trustgraph.errors import InvalidDataWarning, TrustgraphError
 
 
 class Commands(click.Group):
@@ -39,6 +40,8 @@ def main(in_demo: bool) -> None:
     context = click.get_current_context()
     token = listener.set(ProgressDisplay())
     context.call_on_close(lambda: listener.reset(token))
+    context.with_resource(warnings.catch_warnings(action="default", category=InvalidDataWarning))
+    warnings.showwarning = lambda message, *where: note(str(message))
 
 
 for command in (

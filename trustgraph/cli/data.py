@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -61,26 +62,32 @@ def _table_options(command: Command) -> Command:
 @_table_options
 @click.option("--from", "folder", metavar="FOLDER", help="Where a public set's files are, in place of a download.")
 @click.option("--replace", is_flag=True, help="Delete the graph's data and models first.")
+@click.option("--abandon", is_flag=True, help="Load nothing: accept what cut-short loads wrote as all there is.")
 @yes_option
 @click.option("--rating-scale", type=(float, float), metavar="LOW HIGH", help="The lowest and highest rating allowed.")
 @click.option("--trust-scale", type=float, help="The file's value for full trust.")
 @click.option("--allow-unmatched", is_flag=True, default=None, help="Take trust whose ids match no rater's.")
 @click.option("--unrated-as-seen", is_flag=True, default=None, help="Load the rows that have no rating as seen.")
 @file_options(*TABLES)
-def load(name: str | None, folder: str | None, replace: bool, yes: bool, **given: Any) -> None:
+def load(name: str | None, folder: str | None, replace: bool, abandon: bool, yes: bool, **given: Any) -> None:
     """Load your files (- is standard input), or a public data set by NAME.
 
     The public sets are filmtrust, epinions, ciaodvd, advogato and bitcoin-otc. Everything is checked before the
     first write, and loading the same data again changes nothing.
     """
     given = {option: value for option, value in given.items() if value is not None}
+    if abandon:
+        if name or folder or replace or given:
+            raise click.UsageError("--abandon goes with no other option.")
+        note("The graph now counts as whole." if open_graph().abandon_loads() else "No load was cut short.")
+        return
     if name and given:
         raise click.UsageError(f"Give a public set's name, or files with options, but not {name!r} and --{min(given)}.")
     if not name and (folder or not given.keys() & TABLES.keys()):
         raise click.UsageError("Name a public data set, or give a file with --ratings, --trust, --items or --seen.")
     from trustgraph.data.dataset import Dataset
     from trustgraph.data.public import read_public
-    from trustgraph.graph import local_server
+    from trustgraph.store.connecting import local_server
     from trustgraph.store.first_load import first_load
 
     data = read_public(name, folder) if name else Dataset.read(**given)
@@ -104,10 +111,12 @@ def _loaded(data: Dataset, replace: bool, yes: bool) -> LoadReport:
 @click.argument("folder")
 def export(folder: str) -> None:
     """Write the graph's data as CSV files that `load` reads back whole."""
-    graph = open_graph()
-    graph.export(folder)
-    if "load" in graph.status()["cut_short"]:
-        note("A `load` was cut short, so the graph, and this export, hold only part of its data.")
+    from trustgraph.errors import InvalidDataWarning
+
+    with warnings.catch_warnings(action="ignore", category=InvalidDataWarning):  # the notes say the same
+        lacking = open_graph().export(folder)
+    if lacking:
+        note("\n".join(["This export isn't the whole of the data.", *lacking]))
     note(f"Wrote ratings.csv, trust.csv, seen.csv and items.csv in {folder}.")
 
 
@@ -131,6 +140,9 @@ def status(output_format: str) -> None:
 
 def _standing(held: dict[str, Any]) -> list[str]:
     lines = ["Ratings run from {:g} to {:g}.".format(*held["rating_scale"])] if held["rating_scale"] else []
+    if held["invalid"]:
+        lines += ["Answers, fits and exports leave out what is invalid, such as:"]
+        lines += [f"  {fault}." for fault in held["invalid_examples"]]
     for model, time in held["models"].items():
         lines.append(f"{model} was fitted at {time[:19]} UTC{', and answers by default' * (model == held['model'])}.")
     if held["since_fit"] is None:

@@ -15,8 +15,9 @@ from trustgraph.data.rows import Array
 class Vocabulary:
     """Sorted ids, numbered from 0. Every other id gets the next number, `stranger`, whose rows are empty."""
 
-    def __init__(self, ids: list[str]) -> None:
+    def __init__(self, ids: list[str], masked: frozenset[int] = frozenset()) -> None:
         self.ids = ids
+        self.masked = masked  # numbers whose ids count as unknown
         self.stranger = len(ids)
 
     @classmethod
@@ -31,7 +32,7 @@ class Vocabulary:
 
     def number(self, name: str) -> int:
         place = bisect_left(self.ids, name)
-        return place if self.ids[place : place + 1] == [name] else self.stranger
+        return place if self.ids[place : place + 1] == [name] and place not in self.masked else self.stranger
 
     def numbers(self, names: Sequence[str] | pd.Series[Any]) -> Array:
         if isinstance(names, pd.Series):
@@ -43,6 +44,9 @@ class Vocabulary:
     def names(self, numbers: Array | Iterable[int]) -> list[str]:
         return list(map(self.ids.__getitem__, np.asarray(numbers).tolist()))
 
+    def unmasked(self) -> list[str]:
+        return list(self._numbers) if self.masked else self.ids
+
     @cached_property
     def array(self) -> pd.api.extensions.ExtensionArray:
         """The ids as a column for a frame."""
@@ -50,7 +54,10 @@ class Vocabulary:
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return dict(zip(self.ids, range(len(self.ids)), strict=True))
+        numbers = dict(zip(self.ids, range(len(self.ids)), strict=True))
+        for number in self.masked:
+            del numbers[self.ids[number]]
+        return numbers
 
 
 def stable_keys(names: Sequence[str]) -> Array:

@@ -59,7 +59,6 @@ class Model:
     item_ids: Vocabulary
     category_ids: Vocabulary
     scorer: Scorer
-    forgotten: frozenset[int] = frozenset()  # users who count as unknown
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {len(self.user_ids):,} users, {len(self.item_ids):,} items>"
@@ -173,7 +172,9 @@ class Model:
         return allowed
 
     def without_users(self, users: Array) -> Model:
-        return replace(self, scorer=self.scorer.without_users(users), forgotten=frozenset(users.tolist()))
+        """The model for which these users' ids are unknown, whether they ask, are trusted or follow."""
+        user_ids = Vocabulary(self.user_ids.ids, frozenset(users.tolist()))
+        return replace(self, user_ids=user_ids, scorer=self.scorer.without_users(users))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write arrays and versioned JSON, which `load_model` reads."""

@@ -1,68 +1,71 @@
-"""Writing many nodes and edges, a bounded transaction at a time."""
+"""Writing many nodes and edges under the lock, a bounded transaction at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from trustgraph.data.rows import Array, Rows
+from trustgraph.errors import StoreError
 from trustgraph.progress import task
-from trustgraph.store.database import Database
+from trustgraph.store.database import OUT_OF_MEMORY, error_code
+from trustgraph.store.lock import Lock
 
 BATCH = 50_000
 
 
-def write_rows(database: Database, names: str, rows: Sequence[Any], description: str, name: str = "rows") -> list[Any]:
-    """Run a statement over a list, and give the records that it returns."""
-    records = []
-    with task(description, len(rows)) as advance:
-        for start in range(0, len(rows), BATCH):
-            batch = rows[start : start + BATCH]
-            records += database.write(names, **{name: batch})
-            advance(len(batch))
-    return records
-
-
-def element_ids(database: Database, names: str, ids: Sequence[str], description: str) -> Array:
-    """The server's own handles on nodes. An edge finds its ends far sooner by these than through the index."""
-    return np.array(
-        [each for (found,) in write_rows(database, names, ids, description, "ids") for each in found], object
-    )
-
-
-def write_edges(
-    database: Database,
-    names: str,
-    edges: Rows,
-    ends: tuple[Array, Array],
+def write_batches(
+    lock: Lock,
+    name: str,
+    sizes: Array,
+    parameters: Callable[[int, int], dict[str, Any]],
     description: str,
-    extras: Array | None = None,
-    every_user: bool = False,
-) -> list[Any]:
-    """Run a statement that follows `each_user`. `ends` holds the element ids of the rows and of the columns.
+    start: int = 0,
+) -> Counter[str]:
+    """Run a statement on `parameters(first, last)` for ranges of rows from `start`, and add up what it returns.
 
-    `extras` is a second value for each edge. Users with no edges are left out unless `every_user` is set.
+    `sizes` holds the work in each row. A range that is too much for the server's memory is halved.
     """
-    records = []
-    with task(description, len(edges.columns)) as advance:
-        for first, last in user_batches(edges, len(ends[0])):
-            cells = slice(edges.starts[first], edges.starts[last])
-            lists = [ends[1][edges.columns[cells]].tolist(), edges.values[cells].tolist()]
-            lists.append([] if extras is None else extras[cells].tolist())
-            bounds = pairwise((edges.starts[first : last + 1] - cells.start).tolist())
-            rows = [
-                [user, *(values[start:stop] for values in lists)]
-                for user, (start, stop) in zip(ends[0][first:last], bounds, strict=True)
-                if user and (every_user or start < stop)
-            ]
-            if rows:
-                records += database.write(f"each_user {names}", rows=rows)
-            advance(len(lists[0]))
-    return records
+    totals = Counter[str]()
+
+    def write(first: int, last: int) -> None:
+        try:
+            totals.update(dict(lock.write(name, **parameters(first, last))[0]))
+        except StoreError as error:
+            if last - first < 2 or not error_code(error).endswith(OUT_OF_MEMORY):
+                raise
+            write(first, (first + last) // 2)
+            write((first + last) // 2, last)
+
+    with task(description, int(sizes[start:].sum())) as advance:
+        for first, last in _ranges(sizes, start):
+            write(first, last)
+            advance(int(sizes[first:last].sum()))
+    return totals
 
 
-def user_batches(edges: Rows, users: int) -> Iterator[tuple[int, int]]:
-    """Ranges of whole rows, with about BATCH edges and users in each."""
-    batches = (edges.starts[:users] + np.arange(users)) // BATCH
-    return pairwise([*np.flatnonzero(np.diff(batches, prepend=-1)).tolist(), users])
+def write_rows(lock: Lock, name: str, rows: Sequence[Any], description: str, **others: object) -> None:
+    sizes = np.ones(len(rows), np.int64)
+    write_batches(lock, name, sizes, lambda first, last: {"rows": rows[first:last], **others}, description)
+
+
+def rows_by_user(
+    edges: Rows, users: Sequence[str], ends: Array, first: int, last: int, *extras: Array | None
+) -> list[list[Any]]:
+    """For each user in the range: the id, the ids at the edges' ends, the values, and a list from each of `extras`."""
+    cells = slice(edges.starts[first], edges.starts[last])
+    lists = [ends[edges.columns[cells]].tolist(), edges.values[cells].tolist()]
+    lists += [[] if extra is None else extra[cells].tolist() for extra in extras]
+    bounds = pairwise((edges.starts[first : last + 1] - cells.start).tolist())
+    return [
+        [user, *(values[start:stop] for values in lists)]
+        for user, (start, stop) in zip(users[first:last], bounds, strict=True)
+    ]
+
+
+def _ranges(sizes: Array, start: int) -> Iterator[tuple[int, int]]:
+    """Of whole rows, with about BATCH of work in each."""
+    batches = (np.cumsum(sizes[start:]) - sizes[start:]) // BATCH
+    return pairwise([*(start + np.flatnonzero(np.diff(batches, prepend=-1))).tolist(), len(sizes)])

@@ -1,8 +1,8 @@
 """What models write back: imputed edges, trust weights, cluster labels and stored lists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,8 @@ from trustgraph.data.dataset import Dataset
 from trustgraph.data.rows import Array, Rows, starts_of
 from trustgraph.progress import task
 from trustgraph.store import state as states
-from trustgraph.store.batches import element_ids, user_batches, write_edges, write_rows
-from trustgraph.store.database import Database
-from trustgraph.store.state import LISTS, GraphState
+from trustgraph.store.batches import rows_by_user, write_batches, write_rows
+from trustgraph.store.lock import Lock
 
 
 class Annotations(NamedTuple):
@@ -24,53 +23,61 @@ class Annotations(NamedTuple):
     imputed_weights: Array
 
 
-def write_annotations(database: Database, data: Dataset, annotations: Annotations) -> None:
+def write_annotations(lock: Lock, data: Dataset, annotations: Annotations) -> None:
     with task("Writing imputed ratings and trust weights"):
-        users = element_ids(database, "find_users", data.user_ids.ids, "Finding users")
-        imputed = annotations.imputed
-        used, columns = np.unique(imputed.columns, return_inverse=True)
-        ends = users, element_ids(database, "find_items", data.item_ids.names(used), "Finding items")
-        write_edges(database, "replace_imputed", imputed._replace(columns=columns), ends, "IMPUTED", every_user=True)
+        users = data.user_ids.ids
+        _replace_edges(lock, "IMPUTED", annotations.imputed, users, data.item_ids.ids)
         edges, weights = annotations.imputed_trust, annotations.imputed_weights
-        if len(weights) or states.counts(database)["imputed_trusts"]:
-            write_edges(database, "replace_imputed_trust", edges, (users, users), "IMPUTED_TRUST", weights, True)
-        _write_weights(database, data, annotations)
-        database.write("clear_idle_users")
+        if len(weights) or states.counts(lock.database)["imputed_trusts"]:
+            _replace_edges(lock, "IMPUTED_TRUST", edges, users, users, weights)
+        _write_weights(lock, data, annotations)
+        idle = [user for (user,) in lock.database.read("idle_users")]
+        write_rows(lock, "clear_fitted", idle, "Clearing users with no data")
 
 
-def _write_weights(database: Database, data: Dataset, annotations: Annotations) -> None:
-    trust, ids = data.community.trust, data.user_ids
-    weights = np.column_stack([annotations.similarities, annotations.weights])
-    with task("tw", len(weights)) as advance:
-        for first, last in user_batches(trust, len(ids)):
-            rows = []
-            for user in range(first, last):
-                cells = slice(trust.starts[user], trust.starts[user + 1])
-                if trustees := ids.names(trust.columns[cells]):
-                    rows.append([ids.ids[user], dict(zip(trustees, weights[cells].tolist(), strict=True))])
-            database.write("set_weights", rows=rows)
-            advance(int(trust.starts[last] - trust.starts[first]))
-
-
-def write_clusters(database: Database, labels: pd.DataFrame) -> None:
+def write_clusters(lock: Lock, labels: pd.DataFrame) -> None:
     rows = list(zip(labels["user"].tolist(), labels["cluster"].tolist(), strict=True))
-    write_rows(database, "set_clusters", rows, "Writing cluster labels")
+    write_rows(lock, "set_clusters", rows, "Writing cluster labels")
 
 
-def write_lists(database: Database, state: GraphState, users: list[str], blocks: Iterator[pd.DataFrame]) -> None:
+def write_lists(lock: Lock, users: list[str], blocks: Iterator[pd.DataFrame]) -> None:
     """Replace all the users' RECOMMENDED edges. Each block holds whole lists, best first."""
     first = next(blocks)  # a bad option fails here, before anything is marked or written
     without_list = set(users)
-    with states.marked_unfinished(database, state, LISTS), task("Writing lists", len(users)) as advance:
+    with lock.marked_unfinished(), task("Writing lists", len(users)) as advance:
         for lists in chain([first], blocks):
             (owners, names), (columns, items) = pd.factorize(lists["user"]), pd.factorize(lists["item"])
             edges = Rows(starts_of(np.bincount(owners)), columns, lists["score"].to_numpy())
-            _replace_lists(database, names.tolist(), items.tolist(), edges)
+            _replace_edges(lock, "RECOMMENDED", edges, names.tolist(), items.tolist())
             without_list.difference_update(names.tolist())
             advance(len(names))
-        _replace_lists(database, list(without_list), [], Rows.empty(len(without_list)))
+        _replace_edges(lock, "RECOMMENDED", Rows.empty(len(without_list)), list(without_list), [])
+        clear_forgotten(lock, users)
 
 
-def _replace_lists(database: Database, users: list[str], items: list[str], edges: Rows) -> None:
-    ends = element_ids(database, "find_users", users, "Users"), element_ids(database, "find_items", items, "Items")
-    write_edges(database, "replace_recommended", edges, ends, "RECOMMENDED", every_user=True)
+def clear_forgotten(lock: Lock, users: Sequence[str]) -> None:
+    """End a write-back with this: someone forgotten meanwhile may have left their id to a new node."""
+    if forgotten := states.read_state(lock.database).forgotten_since(lock.state, users):
+        lock.write("clear_forgotten", rows=forgotten)
+
+
+def _replace_edges(
+    lock: Lock, kind: str, edges: Rows, users: list[str], ends: list[str], extras: Array | None = None
+) -> None:
+    names = np.array(ends, object)
+
+    def parameters(first: int, last: int) -> dict[str, Any]:
+        return {"rows": rows_by_user(edges, users, names, first, last, extras)}
+
+    write_batches(lock, f"replace_{kind.lower()}", edges.sizes()[: len(users)] + 1, parameters, kind)
+
+
+def _write_weights(lock: Lock, data: Dataset, annotations: Annotations) -> None:
+    trust, users = data.community.trust, data.user_ids.ids
+    names, weights = np.array(users, object), np.column_stack([annotations.similarities, annotations.weights])
+
+    def parameters(first: int, last: int) -> dict[str, Any]:
+        rows = rows_by_user(trust, users, names, first, last, weights)
+        return {"rows": [[user, dict(zip(ends, pairs, strict=True))] for user, ends, _, pairs in rows if ends]}
+
+    write_batches(lock, "set_weights", trust.sizes()[: len(users)], parameters, "tw")

@@ -2,52 +2,64 @@
 
 from math import isfinite
 from numbers import Real
+from pathlib import Path
 
-import numpy as np
-
-from trustgraph.data.vocabulary import stable_keys
-from trustgraph.errors import InputError
+from trustgraph.errors import InputError, StoreError
 from trustgraph.store.database import Database
-from trustgraph.store.state import REPLACE, GraphState, claim, require_finished
+from trustgraph.store.keys import edge_keys, keys_of
+from trustgraph.store.lock import exclusive
+from trustgraph.store.state import FORMAT, REPLACE, claim, require_finished
+
+TRIES = 10
 
 
-def rate(database: Database, user: str, item: str, rating: object) -> None:
-    number, scale = _number(rating, "rating"), _writable(database).scales.rating
-    if scale and not scale[0] <= number <= scale[1]:
-        raise InputError(
-            f"The rating {number:g} is outside the graph's scale, {scale[0]:g} to {scale[1]:g}. "
-            "A load with --rating-scale LOW HIGH widens it."
-        )
-    database.write("rate", user=user, item=item, rating=number)
+class Editor:
+    def __init__(self, database: Database, home: Path) -> None:
+        self._database, self._home = database, home
+
+    def rate(self, user: str, item: str, rating: object) -> None:
+        number = _number(rating, "rating")
+        self._apply("rate", number, user=user, end=item, value=number)
+
+    def trust(self, user: str, other: str, value: object) -> None:
+        number = _number(value, "trust value")
+        if not -1 <= number <= 1:
+            raise InputError(f"The trust value {number:g} is outside -1 (distrust) to 1 (full trust).")
+        if user == other:
+            raise InputError(f"{user!r} can't trust themself: name another user.")
+        self._apply("trust", user=user, end=other, value=number)
+
+    def unrate(self, user: str, item: str) -> bool:
+        return self._apply("unrate", user=user, end=item, key=_edge_key("ratings", user, item))
+
+    def untrust(self, user: str, other: str) -> bool:
+        return self._apply("untrust", user=user, end=other, key=_edge_key("trust", user, other))
+
+    def forget(self, user: str) -> None:
+        """The state lists a hash of the id until the next fit, so that every reader masks the user in fitted files."""
+        if not self._apply("forget", user=user, key=keys_of([user]).item()):
+            raise InputError(f"There is no user {user!r}.")
+
+    def _apply(self, name: str, rating: float | None = None, **parameters: object) -> bool:
+        """The statement checks the state itself. When it declines, this finds out why, and mends what it can."""
+        for _ in range(TRIES):
+            if made := self._database.edit(name, format=FORMAT, **parameters):
+                return bool(made[0][0])
+            state = claim(self._database)
+            require_finished(state, REPLACE)  # finishing it would delete the change
+            if state.frozen:
+                with exclusive(self._database, self._home, name):  # the replacement ends, or turns out to be dead
+                    continue
+            if rating is not None and (scale := state.scales.rating) and not scale[0] <= rating <= scale[1]:
+                raise InputError(
+                    f"The rating {rating:g} is outside the graph's scale, {scale[0]:g} to {scale[1]:g}. "
+                    "A load with --rating-scale LOW HIGH widens it."
+                )
+        raise StoreError("The (:Trustgraph) node keeps refusing changes. If it was edited by hand, undo the edit.")
 
 
-def trust(database: Database, user: str, other: str, value: object) -> None:
-    number = _number(value, "trust value")
-    if not -1 <= number <= 1:
-        raise InputError(f"The trust value {number:g} is outside -1 (distrust) to 1 (full trust).")
-    if user == other:
-        raise InputError(f"{user!r} can't trust themself: name another user.")
-    _writable(database)
-    database.write("trust", user=user, other=other, value=number)
-
-
-def remove(database: Database, name: str, **ends: str) -> bool:
-    """Run `unrate` or `untrust`, and say whether there was such an edge."""
-    _writable(database)
-    return bool(database.write(name, **ends)[0][0])
-
-
-def forget(database: Database, user: str) -> None:
-    """The state lists a hash of the id until the next fit, so that every reader masks the user in fitted files."""
-    _writable(database)
-    if not database.write("forget", user=user, key=int(stable_keys([user]).view(np.int64)[0])):
-        raise InputError(f"There is no user {user!r}.")
-
-
-def _writable(database: Database) -> GraphState:
-    state = claim(database)
-    require_finished(state, REPLACE)  # finishing it would delete the change
-    return state
+def _edge_key(table: str, user: str, end: str) -> int:
+    return int(edge_keys(table, keys_of([user]), keys_of([end])).item())
 
 
 def _number(value: object, what: str) -> float:

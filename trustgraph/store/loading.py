@@ -1,23 +1,33 @@
-"""A Dataset into the graph. Each step is safe to repeat, so running a cut-short load again finishes it."""
+"""A Dataset into the graph. A load is known by its content, and one that was cut short goes on where it stopped."""
 
+import json
+from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+from hashlib import sha256
+from typing import Any, Literal
 
+import neo4j
 import numpy as np
 
+from trustgraph.data.categories import split_categories
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.rows import Array
 from trustgraph.data.scales import Range, rating_scale_of, spanning
+from trustgraph.data.table import counted
 from trustgraph.errors import StoreError
-from trustgraph.home import private_folder
-from trustgraph.progress import task
 from trustgraph.store import state as states
-from trustgraph.store.batches import element_ids, write_edges, write_rows
+from trustgraph.store.batches import rows_by_user, write_batches, write_rows
 from trustgraph.store.database import Database
-from trustgraph.store.reading import read_dataset, user_ids
-from trustgraph.store.state import LOAD, REPLACE, GraphState
+from trustgraph.store.keys import edge_keys, keys_of
+from trustgraph.store.lock import Lock
+from trustgraph.store.reading import user_ids
+from trustgraph.store.state import LOAD, REPLACE
+
+type Table = Literal["ratings", "trust", "seen"]
 
 KINDS = {"users": "users", "items": "items", "ratings": "ratings", "trusts": "trust edges", "seen": "seen pairs"}
+TABLES: dict[str, Table] = {"ratings": "ratings", "trusts": "trust", "seen": "seen"}
+ANY_LOAD = "load "  # how the key of each unfinished load's node begins
 
 
 @dataclass(frozen=True)
@@ -39,18 +49,123 @@ class LoadReport:
         return "\n".join(["Loaded:", *lines, *self.notes])
 
 
-def add(database: Database, state: GraphState, data: Dataset) -> LoadReport:
-    """Merge the data into the graph's. Call with the lock held."""
+def add(lock: Lock, data: Dataset) -> LoadReport:
+    """Merge the data into the graph's."""
+    database, state = lock.database, lock.state
     states.require_finished(state, REPLACE)
     data = data.on_scales(state.scales.rating or _scale_so_far(database, data), state.scales.trust)
     data.check_ids_match(user_ids(database))
-    rows = [len(table) for table in (data.ratings, data.trust, data.seen, data.items)]
-    owed = list(map(max, rows, state.loading or rows))  # a smaller load can't be the one that was cut short
-    changes = {"scales": data.scales, "loading": owed, "strength": None if len(data.trust) else state.strength}
-    with states.marked_unfinished(database, state, LOAD, **changes) as outcome:
-        report = _write(database, data)
-        outcome.update({"loading": None} if rows == owed else {"unfinished": state.unfinished})
+    load, others = ANY_LOAD + _digest(data), [each for each in state.unfinished if each != LOAD]
+    strength = None if len(data.trust) else state.strength
+    begun = {"unfinished": [*others, LOAD], "scales": data.scales, "strength": strength}
+    lock.change_state(begun, along_with="begin_load", load=load)
+    report = write_dataset(lock, data, load)
+    rows = map(len, (data.ratings, data.trust, data.seen, data.items))
+    owed = (
+        state.loading if any(map(int.__lt__, rows, state.loading, strict=False)) else None
+    )  # format 1 knew only a load's size
+    if owed or database.read("other_loads", load=load):
+        report.notes.append("Another load is still cut short: run that one again too.")
+        others.append(LOAD)
+    lock.change_state({"unfinished": others, "loading": owed}, along_with="end_loads", loads=load)
     return report
+
+
+def abandon(lock: Lock) -> bool:
+    """Accept what cut-short loads wrote as all that there is. Say whether there was one."""
+    states.require_finished(lock.state, REPLACE)
+    others = [each for each in lock.state.unfinished if each != LOAD]
+    lock.change_state({"unfinished": others, "loading": None}, along_with="end_loads", loads=ANY_LOAD)
+    return LOAD in lock.state.unfinished
+
+
+def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
+    """Write what the load with this key has yet to write, less what was removed or forgotten since it began."""
+    before, done = states.counts(lock.database), _progress(lock, load)["done"]
+    users = list(zip(data.user_ids.ids, keys_of(data.user_ids.ids).tolist(), strict=True))
+    write_rows(lock, "merge_users", users, "Writing users", load=load, done=None)
+    write_rows(lock, "merge_items", data.item_ids.ids, "Writing items")
+    details = _details(data)
+
+    def described(first: int, last: int) -> dict[str, Any]:
+        return {"rows": details[first:last], "load": load, "done": last}
+
+    if done < len(details):
+        sizes = np.ones(len(details), np.int64)
+        write_batches(lock, "describe_items", sizes, described, "Writing titles and categories", done)
+    tallies = {
+        kind: _write_edges(lock, data, kind, load, len(details) + place * len(users), done)
+        for place, kind in enumerate(TABLES)
+    }
+    if any(before[kind] for kind in ("seen", "imputed", "imputed_trusts", "recommended")):
+        write_rows(lock, "drop_superseded", data.user_ids.ids, "Dropping what is superseded")
+
+    after, notes = states.counts(lock.database), list(data.notes)
+    if outdated := sum(tally["outdated"] for tally in tallies.values()):
+        notes.append(f"Skipped {counted(outdated, 'row')} for which the graph has a newer value.")
+    new = {kind: max(0, after[kind] - before[kind]) for kind in KINDS}
+    changed = {kind: tallies[kind]["changed"] if kind in tallies else 0 for kind in KINDS}
+    return LoadReport(sizes_of(data), new, changed, notes)
+
+
+def sizes_of(data: Dataset) -> dict[str, int]:
+    sizes = len(data.user_ids), len(data.item_ids), len(data.ratings), len(data.trust), len(data.community.seen.columns)
+    return dict(zip(KINDS, sizes, strict=True))
+
+
+def stored_category(joined: object) -> str | list[str] | None:
+    """A frame's cell as the graph holds it: one category as a string, and several as a list."""
+    names = split_categories(joined) if isinstance(joined, str) else []
+    return names if len(names) > 1 else next(iter(names), None)
+
+
+def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, done: int) -> Counter[str]:
+    """A load's progress counts the rows of all its stages. This stage's are users, and start at `offset`."""
+    table, users = TABLES[kind], data.user_ids.ids
+    edges, start = getattr(data.community, table), max(0, done - offset)
+    if start >= len(users) or not len(edges.columns):
+        return Counter()
+    ends, user_keys = users if table == "trust" else data.item_ids.ids, keys_of(users)
+    names, owner_keys, end_keys = np.array(ends, object), user_keys[edges.owners()], keys_of(ends)[edges.columns]
+    keys = edge_keys(table, owner_keys, end_keys)
+    extras = _microseconds(data.times(table)), keys, end_keys if table == "trust" else None
+
+    def parameters(first: int, last: int) -> dict[str, Any]:
+        rows = zip(rows_by_user(edges, users, names, first, last, *extras), user_keys[first:last].tolist(), strict=True)
+        return {"rows": [[*row, key] for row, key in rows if row[1]], "load": load, "done": offset + last}
+
+    sizes = edges.sizes()[: len(users)]
+    tally = write_batches(lock, f"load_{table}", sizes, parameters, f"Writing {KINDS[kind]}", start)
+    removed, forgotten = _progress(lock, load).values("removed", "forgotten")
+    due = (edges.owners() >= start) & ~np.isin(keys, removed) & ~np.isin(owner_keys, forgotten)
+    if table == "trust":
+        due &= ~np.isin(end_keys, forgotten)
+    if tally["written"] < due.sum():  # a failed MATCH drops its row without a word
+        lock.write("rewind_load", load=load, done=offset + start)
+        raise StoreError("Another client deleted users or items during the load. Run it again.")
+    return tally
+
+
+def _progress(lock: Lock, load: str) -> neo4j.Record:
+    """How many rows the load has `done`, and the keys of what was `removed` and `forgotten` since it began."""
+    return lock.write("load_progress", load=load)[0]
+
+
+def _details(data: Dataset) -> list[list[Any]]:
+    """Each described item's id, title and category, in an order that doesn't depend on the file's."""
+    items = data.items.dropna(subset=["title", "category"], how="all").sort_values("item")
+    rows = items[["item", "title", "category"]].astype(object).where(items.notna(), None).to_numpy().tolist()
+    return [[item, title, stored_category(category)] for item, title, category in rows]
+
+
+def _digest(data: Dataset) -> str:
+    """The same for the same rows, whatever their order or their file's format."""
+    digest = sha256(json.dumps([data.user_ids.ids, data.item_ids.ids, _details(data)]).encode())
+    for table in TABLES.values():
+        times = data.times(table)
+        for array in (*getattr(data.community, table), *([] if times is None else [times.view(np.int64)])):
+            digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()
 
 
 def _scale_so_far(database: Database, data: Dataset) -> Range | None:
@@ -61,58 +176,6 @@ def _scale_so_far(database: Database, data: Dataset) -> Range | None:
         if low is None or data.ratings.empty
         else spanning((low, high), data.scales.rating or rating_scale_of(data.ratings["rating"]))
     )
-
-
-def replace_all(database: Database, state: GraphState, data: Dataset, backup: Path) -> LoadReport:
-    """Put the data in place of the graph's, which is first exported to `backup`. Call with the lock held."""
-    data = data.on_scales(None, None)
-    data.check_ids_match()
-    held = states.counts(database)
-    if REPLACE not in state.unfinished and held["users"]:
-        with task("Keeping a copy of the old data"):
-            read_dataset(database, state.scales, salvage=True).write(private_folder(backup))
-    with states.marked_unfinished(database, state, REPLACE) as outcome:
-        if held["users"] or held["items"]:
-            with task("Deleting the old data"):
-                for step in ("delete_item_edges", "delete_user_edges", "delete_nodes"):
-                    database.write_in_transactions(step)
-        report = _write(database, data)
-        outcome.update(
-            unfinished=[], fits=[], strength=None, scales=data.scales, loading=None, erased=len(state.forgotten)
-        )
-    return report
-
-
-def _write(database: Database, data: Dataset) -> LoadReport:
-    before, community = states.counts(database), data.community
-    users = element_ids(database, "merge_users", data.user_ids.ids, "Writing users")
-    items = element_ids(database, "merge_items", data.item_ids.ids, "Writing items")
-    described = data.items.dropna(subset=["title", "category"], how="all")
-    if len(described):
-        rows = described.astype(object).where(described.notna(), None).to_numpy().tolist()
-        write_rows(database, "describe_items", rows, "Writing titles and categories")
-
-    changed = dict.fromkeys(KINDS, 0)
-    for kind, names, edges, ends, extras in (
-        ("ratings", "load_ratings", community.ratings, items, _microseconds(data.times("ratings"))),
-        ("trusts", "load_trust", community.trust, users, None),
-        ("seen", "load_seen", community.seen, items, None),
-    ):
-        if len(edges.columns):
-            records = write_edges(database, names, edges, (users, ends), f"Writing {KINDS[kind]}", extras)
-            if sum(written for written, _ in records) < len(edges.columns):
-                raise StoreError("Another client deleted users or items during the load. Run it again.")
-            changed[kind] = sum(count for _, count in records)
-    if any(before[kind] for kind in ("seen", "imputed", "imputed_trusts", "recommended")):
-        write_rows(database, "given_users drop_superseded", data.user_ids.ids, "Dropping what is superseded", "users")
-
-    after = states.counts(database)
-    return LoadReport(sizes_of(data), {kind: max(0, after[kind] - before[kind]) for kind in KINDS}, changed, data.notes)
-
-
-def sizes_of(data: Dataset) -> dict[str, int]:
-    sizes = len(data.user_ids), len(data.item_ids), len(data.ratings), len(data.trust), len(data.community.seen.columns)
-    return dict(zip(KINDS, sizes, strict=True))
 
 
 def _microseconds(times: Array | None) -> Array | None:

@@ -1,23 +1,25 @@
-"""Users' rows as the graph returns them, checked and turned into arrays: other clients may have written anything.
+"""Users' rows as the graph returns them, turned into arrays if they are valid: other clients may write anything.
 
-A raw row is the user, rated items, ratings, trustees, trust values and seen items. For lists, followers come last.
+A raw row is the user, rated items, ratings, trustees, trust values and seen items. A dated row goes on with the times
+of those three types of edge. For lists, followers come last instead.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, filterfalse, islice
+from collections.abc import Sequence
+from itertools import chain, repeat
+from operator import contains
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from trustgraph.data.ids import id_fault, is_id
+from trustgraph.data.ids import is_id
 from trustgraph.data.rows import Array, Rows
-from trustgraph.data.scales import Scales
+from trustgraph.data.scales import Range
 from trustgraph.data.vocabulary import Vocabulary
-from trustgraph.errors import StoreError
 
-ANY_RATING = (-np.finfo(float).max, np.finfo(float).max)
+ANY_RATING = (-float(np.finfo(float).max), float(np.finfo(float).max))
 NO_ROW: tuple[Any, ...] = (None, (), (), (), (), ())
+UNDATED = int(np.iinfo(np.int64).min)
 
 
 class Edges(NamedTuple):
@@ -26,6 +28,7 @@ class Edges(NamedTuple):
     sizes: Array
     ends: list[str]
     values: Array
+    times: Array | None = None
 
     def rows(self, vocabulary: Vocabulary) -> Rows:
         height = len(self.sizes)
@@ -35,7 +38,10 @@ class Edges(NamedTuple):
 
     def frame(self, users: list[str], columns: Sequence[str]) -> pd.DataFrame:
         starts = pd.array(users, dtype="str").take(np.repeat(np.arange(len(users)), self.sizes))
-        return pd.DataFrame(dict(zip(columns, (starts, pd.array(self.ends, dtype="str"), self.values), strict=False)))
+        frame = pd.DataFrame(dict(zip(columns, (starts, pd.array(self.ends, dtype="str"), self.values), strict=False)))
+        if self.times is None or np.isnat(self.times).all():
+            return frame
+        return frame.assign(at=pd.DatetimeIndex(self.times, tz="UTC"))
 
 
 class UserRows(NamedTuple):
@@ -45,89 +51,34 @@ class UserRows(NamedTuple):
     seen: Edges
 
 
-def checked(rows: list[Any], scales: Scales) -> UserRows:
-    users, rated, ratings, trustees, values, seen = (
-        islice(zip(*rows, strict=False), len(NO_ROW)) if rows else [()] * len(NO_ROW)
-    )
-    check_ids(users, "A User")
-    return UserRows(
-        list(users),
-        _edges("RATED", users, rated, ratings, scales.rating or ANY_RATING),
-        _edges("TRUSTS", users, trustees, values, (-1, 1)),
-        _edges("SEEN", users, seen, [[1.0] * len(items) for items in seen], (1, 1)),
-    )
-
-
-def followers_in(rows: list[Any], users: Vocabulary) -> tuple[Rows, Array]:
-    """Each row's followers, and the rows whose user has too many for them to have been fetched."""
-    lists = [row[len(NO_ROW)] if len(row) > len(NO_ROW) else () for row in rows]
-    pairs = [pair for each in lists for pair in each or ()]
-    sizes, values = np.array([len(each or ()) for each in lists], np.int64), np.array([value for _, value in pairs])
-    return Edges(sizes, [user for user, _ in pairs], values).rows(users), np.flatnonzero(
-        [each is None for each in lists]
-    )
-
-
-def salvaged(rows: list[Any]) -> list[Any]:
-    """The rows without whatever `checked` would refuse."""
-
-    def valid(ends: list[Any], values: list[Any], low: float, high: float) -> tuple[list[str], list[float]]:
-        pairs = zip(ends, values, strict=True)
-        kept = {
-            end: value for end, value in pairs if is_id(end) and type(value) in (int, float) and low <= value <= high
-        }
-        return list(kept), list(kept.values())
-
-    return [
-        (user, *valid(rated, ratings, *ANY_RATING), *valid(trustees, values, -1, 1), list(filter(is_id, seen)))
-        for user, rated, ratings, trustees, values, seen in rows
-        if is_id(user)
+def as_arrays(rows: list[Any], scale: Range, most: int | None, dated: bool = False) -> UserRows | None:
+    """None if any edge is invalid or doubled, or a list has `most` edges, and so may have been cut off."""
+    columns: list[Any] = [*zip(*rows, strict=False)]
+    users, rated, ratings, trustees, values, seen, *times = columns + [()] * (len(NO_ROW) + 3 - len(columns))
+    rated_at, trusted_at, seen_at = times if dated else repeat(None, 3)
+    tables = [
+        _edges(rated, ratings, rated_at, scale, most),
+        _edges(trustees, values, trusted_at, (-1, 1), most),
+        _edges(seen, None, seen_at, (1, 1), most),
     ]
-
-
-def check_ids(ids: Sequence[Any], node: str) -> None:
-    for name in filterfalse(is_id, ids):
-        raise invalid(f"{node} node {_id_fault(name)}")
-
-
-def invalid(fault: str) -> StoreError:
-    return StoreError(f"{fault}. Mend or delete it with Cypher, then try again.")
+    valid = [edges for edges in tables if edges is not None]
+    if len(valid) < len(tables) or any(map(contains, trustees, users, strict=True)):
+        return None
+    return UserRows(list(users), *valid)
 
 
 def _edges(
-    kind: str, users: Sequence[str], ends: Sequence[Any], values: Sequence[Any], scale: Sequence[float]
-) -> Edges:
-    all_ends, all_values = list(chain.from_iterable(ends)), list(chain.from_iterable(values))
-    if {*map(type, all_ends)} <= {str} and {*map(type, all_values)} <= {int, float}:
-        numbers = np.array(all_values, np.float64)
-        in_scale = not all_values or (scale[0] <= numbers.min() and numbers.max() <= scale[1])
-        if in_scale and all(all_ends) and sum(map(len, map(set, ends))) == len(all_ends):
-            return Edges(np.fromiter(map(len, ends), np.int64, len(ends)), all_ends, numbers)
-    raise invalid(next(_faults(kind, users, ends, values, scale)))
-
-
-def _faults(
-    kind: str, users: Sequence[str], ends: Sequence[Any], values: Sequence[Any], scale: Sequence[float]
-) -> Iterator[str]:
-    what = "rating" if kind == "RATED" else "value"
-    for user, their_ends, their_values in zip(users, ends, values, strict=True):
-        met = set()
-        for end, value in zip(their_ends, their_values, strict=True):
-            edge = f"The {kind} edge from {user!r} to {end!r}"
-            if not is_id(end):
-                yield f"The node at the end of a {kind} edge from {user!r} {_id_fault(end)}"
-            elif end in met:
-                yield f"{edge} exists more than once"
-            elif value is False:
-                yield f"{edge} has no {what}"
-            elif type(value) not in (int, float) or not np.isfinite(value):
-                yield f"{edge} has the {what} {value!r}, which isn't a number"
-            elif not scale[0] <= value <= scale[1]:
-                yield f"{edge} has the {what} {value!r}, outside the scale of {scale[0]:g} to {scale[1]:g}"
-            met.add(end)
-
-
-def _id_fault(value: object) -> str:
-    if isinstance(value, str):
-        return f"has an id that {id_fault(value)}"
-    return "has no id" if value is False or value is None else f"has the id {value!r}, which isn't a string"
+    ends: Sequence[Any], values: Sequence[Any] | None, times: Sequence[Any] | None, scale: Range, most: int | None
+) -> Edges | None:
+    all_ends, sizes = list(chain.from_iterable(ends)), np.fromiter(map(len, ends), np.int64, len(ends))
+    all_values = [1.0] * len(all_ends) if values is None else list(chain.from_iterable(values))
+    all_times = list(chain.from_iterable(times or ()))
+    for column, kinds in ((all_ends, {str}), (all_values, {int, float}), (all_times, {int})):
+        if not {*map(type, column)} <= kinds:
+            return None
+    numbers = np.array(all_values, np.float64)
+    if all_ends and not (scale[0] <= numbers.min() and numbers.max() <= scale[1] and sizes.max() != most):
+        return None
+    if sum(map(len, map(set, ends))) < len(all_ends) or not all(map(is_id, set(all_ends))):
+        return None
+    return Edges(sizes, all_ends, numbers, None if times is None else np.array(all_times, np.int64).view("M8[us]"))

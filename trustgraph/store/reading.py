@@ -1,88 +1,120 @@
-"""Users' rows and whole Datasets out of the graph."""
-
-from __future__ import annotations
+"""Users' rows and whole Datasets out of the graph, in statements of bounded size, while others may be writing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import batched, chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from trustgraph.data.categories import join_categories
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.ids import is_id
-from trustgraph.data.scales import Scales
+from trustgraph.data.rows import Array, Rows
+from trustgraph.data.scales import Range, Scales
+from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.progress import task
+from trustgraph.store import untidy
 from trustgraph.store.database import Database
-from trustgraph.store.raw_rows import NO_ROW, Edges, check_ids, checked, invalid, salvaged
+from trustgraph.store.raw_rows import ANY_RATING, NO_ROW, Edges, UserRows, as_arrays
 
-Details = dict[str, tuple[str | None, str | None]]
+type Details = dict[str, tuple[str | None, str | None]]
 
-USERS_PER_QUERY = 20_000
-ROWS, ROWS_FOR_LISTS = "their_rows", "their_rows and_followers"
+PAGE = 20_000  # users or items in a statement
+MOST_EDGES = 100_000  # of a type in one user's row; more come as a record each
+ROWS, ROWS_FOR_LISTS, TRUST_ROWS = "their_rows", "their_rows and_followers", "their_trust"
 
 
-def fetch_rows(database: Database, users: Sequence[str], what: str = ROWS) -> tuple[str | None, list[Any]]:
+def fetch_rows(
+    database: Database, users: Sequence[str], what: str = ROWS, dated: bool = False
+) -> tuple[str | None, list[Any]]:
     """The state's version, and a raw row for each of the users in order. An unknown user's row is empty."""
-    found = {}
-    for start in range(0, max(len(users), 1), USERS_PER_QUERY):
-        block = users[start : start + USERS_PER_QUERY]
-        version, rows = database.read(f"given_users {what} with_version", users=block)[0]
-        found.update({row[0]: row for row in rows})
-    return version, [found.get(user) or (user, *NO_ROW[1:]) for user in users]
+    names = f"given_users {what} with_version" + ("" if dated else " time_or_mark=no_time")
+    empty, found, version = NO_ROW[1:] + ((),) * (3 * dated), {}, None
+    for start in range(0, max(len(users), 1), PAGE):
+        page = users[start : start + PAGE]
+        *rows, (version,) = database.read(names, users=page, most=MOST_EDGES, fields=1 + len(empty))
+        found.update({row[0]: row for (row,) in rows})
+    return version, [found.get(user) or (user, *empty) for user in users]
 
 
-def read_dataset(database: Database, scales: Scales, times: bool = True, salvage: bool = False) -> Dataset:
-    """All users' data. With `salvage`, what is invalid is left out rather than named in an error."""
+def valid_rows(
+    database: Database, rows: list[Any], scale: Range | None, dated: bool = False, types: Sequence[str] = untidy.TYPES
+) -> tuple[UserRows, list[str]]:
+    """Raw rows as arrays, and what had to be left out. Users whose rows aren't plainly valid are read again."""
+    scale = scale or ANY_RATING
+    if (plain := as_arrays(rows, scale, MOST_EDGES, dated)) is not None:
+        return plain, []
+    doubtful = [row[0] for row in _doubtful(rows, scale, dated)]
+    tidied, faults = untidy.tidy_rows(database, list(dict.fromkeys(doubtful)), scale, types)
+    mended = as_arrays([tidied.get(row[0], row) for row in rows], scale, None, dated)
+    assert mended is not None
+    return mended, faults
+
+
+def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tuple[Rows, Array]:
+    """Each row's followers, and the rows whose user has too many for them to have been fetched."""
+    fetched = [row[len(NO_ROW)] if len(row) > len(NO_ROW) else () for row in rows]
+    lists = []
+    for row, pairs in zip(rows, fetched, strict=True):
+        values = dict(pairs or ())
+        if len(values) < len(pairs or ()):  # an edge is doubled, and only its dates can settle it
+            theirs = untidy.tidy_rows(database, list(values), ANY_RATING, ["TRUSTS"])[0]
+            values = {name: dict(zip(*each[3:5], strict=True)).get(row[0], 0) for name, each in theirs.items()}
+        lists.append({name: value for name, value in values.items() if value > 0})
+    sizes, trust = np.array(list(map(len, lists)), np.int64), np.array([*chain(*map(dict.values, lists))], float)
+    return Edges(sizes, [*chain(*lists)], trust).rows(users), np.flatnonzero([each is None for each in fetched])
+
+
+def read_dataset(database: Database, scales: Scales, times: bool = True, any_rating: bool = False) -> Dataset:
+    """All users' data. What is invalid is left out, with a warning and a note. `any_rating` waives the scale."""
     with task("Reading the graph"):
-        found, items = (
-            [row for (row,) in database.read("all_users their_rows one_by_one")],
-            database.read("item_details")[0][0],
-        )
-        rows = checked(salvaged(found), Scales()) if salvage else checked(found, scales)
-        items = [(item, _text(title), _text(kind)) for item, title, kind in items if is_id(item) or not salvage]
-        check_ids([item for item, _, _ in items], "An Item")
-        ratings = rows.ratings.frame(rows.users, ("user", "item", "rating"))
-        check_ids(ratings["item"].unique().tolist() + rows.seen.ends, "An Item")
+        found = fetch_rows(database, list(user_ids(database)), dated=times)[1]
+        rows, faults = valid_rows(database, found, None if any_rating else scales.rating, times)
+        del found
+        items = [(item, *_details(*rest)) for item, *rest in _pages(database, "page_of_item_details") if is_id(item)]
         return Dataset(
-            _with_times(database, ratings, salvage) if times else ratings,
+            rows.ratings.frame(rows.users, ("user", "item", "rating")),
             rows.trust.frame(rows.users, ("truster", "trustee", "value")),
             rows.seen.frame(rows.users, ("user", "item")),
             pd.DataFrame(items, columns=["item", "title", "category"], dtype="str"),
             scales,
+            untidy.report(faults + untidy.invalid_nodes(database)),
         )
 
 
 def read_trust(database: Database, sources: Sequence[str] | None = None) -> Dataset:
     """The trust network alone: all of it, or what paths from the sources can reach, with a query for each depth."""
-    if sources is None:
-        found = [row for (row,) in database.read("all_users their_trust one_by_one")]
-    else:
-        found, reached, frontier = [], set(sources), list(dict.fromkeys(sources))
-        while frontier:
-            level = fetch_rows(database, frontier, "their_trust")[1]
-            edges = checked(level, Scales()).trust
-            frontier = list({end for end, value in zip(edges.ends, edges.values > 0, strict=True) if value} - reached)
-            found += level
-            reached.update(frontier)
-    rows = checked(found, Scales())
-    return Dataset(trust=rows.trust.frame(rows.users, ("truster", "trustee", "value")))
+    frontier = list(user_ids(database) if sources is None else dict.fromkeys(sources))
+    reached, frames, faults = set(frontier), [Dataset().trust], []
+    while frontier:
+        level = fetch_rows(database, frontier, TRUST_ROWS)[1]
+        rows, left_out = valid_rows(database, level, None, types=["TRUSTS"])
+        frames.append(edges := rows.trust.frame(rows.users, ("truster", "trustee", "value")))
+        frontier = list(set(edges["trustee"][edges["value"] > 0].unique().tolist()) - reached)
+        reached.update(frontier)
+        faults += left_out
+    return Dataset(trust=pd.concat(frames, ignore_index=True), notes=untidy.report(faults))
 
 
 def user_ids(database: Database) -> Iterator[str]:
-    """Every user, in order. Nothing is read until the first is asked for."""
-    users = database.read("all_users their_ids")[0][0]
-    check_ids(users, "A User")
-    yield from sorted(users)
+    """Every user with a valid id, in order. Nothing is read until the first is asked for."""
+    return filter(is_id, _pages(database, "page_of_users"))
+
+
+def item_ids(database: Database) -> Iterator[str]:
+    return _pages(database, "page_of_items")
 
 
 def known_users(database: Database, users: Sequence[str]) -> set[str]:
-    return set(database.read("given_users their_ids", users=users)[0][0])
+    pages = batched(users, PAGE, strict=False)
+    return {user for page in pages for user in database.read("known_users", users=page)[0][0]}
 
 
 def item_details(database: Database, items: Sequence[str]) -> Details:
     """The title and category of each of the items that the graph has."""
-    return {item: (_text(title), _text(kind)) for item, title, kind in database.read("given_items", items=items)[0][0]}
+    pages = (database.read("given_items", items=page)[0][0] for page in batched(items, PAGE, strict=False))
+    return {item: _details(title, category) for page in pages for item, title, category in page}
 
 
 def with_titles(database: Database, frame: pd.DataFrame, always: bool = False) -> pd.DataFrame:
@@ -97,27 +129,25 @@ def titled(frame: pd.DataFrame, details: Details, always: bool = False) -> pd.Da
     return frame.assign(title=titles, category=categories)
 
 
-def item_ids(database: Database) -> list[str]:
-    ids: list[str] = database.read("item_ids")[0][0]
-    return ids
-
-
 def has_titles(database: Database) -> bool:
     return bool(database.read("has_titles")[0][0])
 
 
-def _with_times(database: Database, ratings: pd.DataFrame, salvage: bool) -> pd.DataFrame:
-    rows = database.read("rating_times")
-    if not rows:
-        return ratings
-    for user, items, times in [] if salvage else rows:
-        if None in times:
-            raise invalid(f"The RATED edge from {user!r} to {items[times.index(None)]!r} has an `at` that isn't a date")
-    users, items, times = zip(*rows, strict=True)
-    edges = Edges(np.array(list(map(len, items))), [*chain(*items)], np.array([*chain(*times)], "datetime64[us]"))
-    dated = edges.frame(list(users), ("user", "item", "at")).drop_duplicates(["user", "item"])
-    return ratings.merge(dated.assign(at=dated["at"].dt.tz_localize("UTC")), how="left", on=["user", "item"])
+def _doubtful(rows: list[Any], scale: Range, dated: bool) -> list[Any]:
+    """The rows that `as_arrays` refuses, found by halving: there are seldom many."""
+    if as_arrays(rows, scale, MOST_EDGES, dated) is not None:
+        return []
+    half = len(rows) // 2
+    return _doubtful(rows[:half], scale, dated) + _doubtful(rows[half:], scale, dated) if half else rows
 
 
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)
+def _pages(database: Database, name: str) -> Iterator[Any]:
+    after = ""
+    while after is not None:
+        after, rows = database.read(name, after=after, page=PAGE)[0]
+        yield from rows
+
+
+def _details(title: object, category: object) -> tuple[str | None, str | None]:
+    names = category if isinstance(category, list) else [] if category is None else [category]
+    return None if title is None else str(title), join_categories(map(str, names))

@@ -1,24 +1,24 @@
-"""The node that marks a database as trustgraph's, and the lock that long writes take turns on."""
-
-from __future__ import annotations
+"""The node that marks a database as trustgraph's, and records its format, scales, fits and unfinished commands."""
 
 import json
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
 from typing import Any, NamedTuple
 
-from neo4j.exceptions import DriverError, Neo4jError
+import numpy as np
 
 from trustgraph.data.scales import Scales
-from trustgraph.errors import InputError, StoreError
-from trustgraph.progress import task
-from trustgraph.store.database import Database
+from trustgraph.errors import StoreError
+from trustgraph.store.database import Database, error_code
+from trustgraph.store.keys import keys_of
 from trustgraph.store.statements import statement
 
-FORMAT = 1
+FORMAT = 2
 LOAD, REPLACE, FIT, LISTS, CLUSTER = "load", "load --replace", "fit", "recommend --all --write", "cluster"
-PEEK_SECONDS = 0.5
+CONSTRAINTS = {"trustgraph_state": "Trustgraph.key", "trustgraph_user": "User.id", "trustgraph_item": "Item.id"}
+POLL_SECONDS = 0.2
 
 
 class Fit(NamedTuple):
@@ -31,22 +31,41 @@ class Fit(NamedTuple):
 class GraphState(NamedTuple):
     graph: str | None = None  # a random id that ties fitted models to this data; None before the first write
     version: str | None = None  # changes whenever anything here does
+    format: int = FORMAT
     scales: Scales = Scales()
     unfinished: tuple[str, ...] = ()  # commands that are running, or were cut short
     fits: tuple[tuple[str, Fit], ...] = ()  # by model, the latest last
     forgotten: tuple[int, ...] = ()  # keys of the users whom fitted files still hold
+    erased: int = 0  # how many keys have left the front of `forgotten`
     strength: float | None = None  # the default for trust inference, as the last fit or clustering found it
-    loading: tuple[int, ...] = ()  # the rows in each table of an unfinished load
+    token: int = 0  # the lock's, at the last change made under it
+    replaced: int = 0  # the lock's token at the last `load --replace` that came as far as deleting
+    backup: str | None = None  # the folder that holds the data from before an unfinished replacement
+    frozen: bool = False  # whether edits must wait, since that backup is being made
+    loading: tuple[int, ...] = ()  # the rows in each table of a load that was cut short in format 1
+
+    def ever_forgotten(self) -> int:
+        return self.erased + len(self.forgotten)
+
+    def forgotten_since(self, earlier: GraphState, users: Sequence[str]) -> list[str]:
+        """Those of the users whom this state lists as forgotten, and the earlier one didn't yet."""
+        keys = self.forgotten[max(0, earlier.ever_forgotten() - self.erased) :]
+        return list(compress(users, np.isin(keys_of(users), keys))) if keys else []
 
 
 def read_state(database: Database) -> GraphState:
     node, populated = database.read("read_state")[0]
+    if node is None and populated:
+        raise StoreError(
+            f"The database {database.name!r} at {database.address} has User or Item nodes that trustgraph didn't "
+            "make, so it is left alone. Use another database, or unset NEO4J_URI for the local server."
+        )
+    return state_from(node)
+
+
+def state_from(node: dict[str, Any] | None) -> GraphState:
+    """The state that a node's properties describe, in any format up to this release's."""
     if node is None:
-        if populated:
-            raise StoreError(
-                f"The database {database.name!r} at {database.address} has User or Item nodes that trustgraph didn't "
-                "make, so it is left alone. Use another database, or unset NEO4J_URI for the local server."
-            )
         return GraphState()
     try:
         if node["format"] > FORMAT:
@@ -54,34 +73,58 @@ def read_state(database: Database) -> GraphState:
                 f"This graph has format {node['format']}, and this release reads up to {FORMAT}. Upgrade trustgraph."
             )
         claimed = "graph" in node or "version" in node  # the importer leaves both, and the constraints, to `set_up`
-        rating_scale = node.get("rating_scale")
+        rating_scale, unfinished = node.get("rating_scale"), tuple(node.get("unfinished", ()))
         return GraphState(
-            node["graph"] if claimed else None,
-            node["version"] if claimed else None,
-            Scales(tuple(rating_scale) if rating_scale else None, node.get("trust_scale")),
-            tuple(node.get("unfinished", ())),
-            tuple((model, Fit(**fit)) for model, fit in json.loads(node.get("fits", "{}")).items()),
-            tuple(node.get("forgotten", ())),
-            node.get("strength"),
-            tuple(node.get("loading", ())),
+            graph=node["graph"] if claimed else None,
+            version=node["version"] if claimed else None,
+            format=node["format"],
+            scales=Scales(tuple(rating_scale) if rating_scale else None, node.get("trust_scale")),
+            unfinished=unfinished,
+            fits=tuple((model, Fit(**fit)) for model, fit in json.loads(node.get("fits", "{}")).items()),
+            forgotten=tuple(node.get("forgotten", ())),
+            erased=node.get("erased", 0),
+            strength=node.get("strength"),
+            token=node.get("token", 0),
+            replaced=node.get("replaced", 0),
+            backup=node.get("backup", "before-replace") if REPLACE in unfinished else None,  # format 1 had one name
+            frozen=node.get("frozen", False),
+            loading=tuple(node.get("loading", ())),
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The (:Trustgraph) node was edited, and can't be read: {error!r}. Undo the edit.") from error
 
 
+def as_properties(changes: dict[str, Any]) -> dict[str, Any]:
+    """Fields of `GraphState` as the node stores them."""
+    properties = dict(changes)
+    if "fits" in properties:
+        properties["fits"] = json.dumps({model: fit._asdict() for model, fit in properties["fits"]})
+    if "scales" in properties:
+        properties["rating_scale"], properties["trust_scale"] = properties.pop("scales")
+    return properties
+
+
 def claim(database: Database) -> GraphState:
-    """The state, after making an unused database trustgraph's. Every write starts here."""
+    """The state, after making an unused database trustgraph's, or migrating an older one. Writes start here."""
     state = read_state(database)
-    if state.graph is None:
+    if state.graph is None or state.format < FORMAT:
         set_up(database)
         state = read_state(database)
     return state
 
 
 def set_up(database: Database) -> None:
-    """Add the constraints and the graph's id, where they are missing, to a database that holds no one else's data."""
-    for subject in ("state", "user", "item"):
-        _constrain(database, f"trustgraph_{subject}")
+    """Add what is missing of the constraints and the state, in a database that holds no one else's data."""
+    present = {unique for (unique,) in database.read("unique_properties")}
+    missing = [name for name, unique in CONSTRAINTS.items() if unique not in present]
+    try:
+        for name in missing:
+            _constrain(database, name)
+    except StoreError as error:
+        if not error_code(error).endswith("Forbidden"):
+            raise
+        wanted = " ".join(f"{statement(name)};" for name in missing)
+        raise StoreError(f"This login may not create constraints. Have an administrator run: {wanted}") from error
     database.write("create_state", format=FORMAT)
 
 
@@ -89,76 +132,25 @@ def _constrain(database: Database, name: str, tries: int = 3) -> None:
     try:
         database.write(name)
     except StoreError as error:
-        code = getattr(error.__cause__, "code", "")
-        if not code.endswith("AlreadyExists") or not tries:
+        if not error_code(error).endswith("AlreadyExists") or not tries:
             raise
-        if code.endswith("IndexWithNameAlreadyExists"):  # another client is filling it, or the server died meanwhile
+        if error_code(error).endswith("IndexWithNameAlreadyExists"):  # being filled, or its server died meanwhile
             while database.read("constraints_under_way"):
-                time.sleep(PEEK_SECONDS)
+                time.sleep(POLL_SECONDS)
             with suppress(StoreError):  # it is refused once the index has its constraint
                 database.write("drop_index", name=name)
             _constrain(database, name, tries - 1)
-
-
-def change_state(database: Database, erased: int = 0, **changes: Any) -> None:
-    """Set properties, and stop listing the first `erased` forgotten users. Call with the lock held."""
-    if "fits" in changes:
-        changes["fits"] = json.dumps({model: fit._asdict() for model, fit in changes["fits"]})
-    if "scales" in changes:
-        changes["rating_scale"], changes["trust_scale"] = changes.pop("scales")
-    database.write("change_state", changes=changes, erased=erased)
 
 
 def counts(database: Database) -> dict[str, int]:
     return dict(database.read("counts")[0])
 
 
-@contextmanager
-def exclusive(database: Database) -> Iterator[GraphState]:
-    """Wait for the one lock, and give the state as it is then. The server frees the lock if its holder dies."""
-    with database.session() as session:
-        claim(database)
-        transaction = session.begin_transaction(timeout=0)
-        try:
-            with task("Waiting for another command to end") if is_locked(database) else nullcontext():
-                transaction.run(statement("lock")).consume()
-            yield read_state(database)
-        finally:
-            with suppress(DriverError, Neo4jError):
-                transaction.close()
-
-
-def is_locked(database: Database) -> bool:
-    with database.session() as session:
-        transaction = session.begin_transaction(timeout=PEEK_SECONDS)
-        try:
-            transaction.run(statement("lock")).consume()
-        except Neo4jError as error:
-            return not (error.code or "").startswith("Neo.ClientError.Security")  # a read-only login can't tell
-        finally:
-            with suppress(DriverError, Neo4jError):
-                transaction.close()
-    return False
-
-
-@contextmanager
-def marked_unfinished(database: Database, state: GraphState, command: str, **changes: Any) -> Iterator[dict[str, Any]]:
-    """Mark a command as begun. If it ends well, one write clears the mark and makes the changes put in the dict."""
-    others = [each for each in state.unfinished if each != command]
-    change_state(database, unfinished=[*others, command], **changes)
-    outcome: dict[str, Any] = {"unfinished": others}
-    try:
-        yield outcome
-    except InputError:  # refused before its first write, so nothing is half done
-        change_state(database, unfinished=state.unfinished)
-        raise
-    change_state(database, **outcome)
-
-
 def require_finished(state: GraphState, *commands: str) -> None:
     for command in commands:
         if command in state.unfinished:
+            accept = "keep what it wrote with `load --abandon`, " * (command == LOAD)
             raise StoreError(
                 f"A `{command}` is under way or was cut short, so the graph holds only part of the data. "
-                "Let it end, run it again, or start afresh with `load --replace`."
+                f"Let it end, run it again, {accept}or start afresh with `load --replace`."
             )

@@ -4,33 +4,44 @@ from math import isclose
 from pathlib import Path
 from typing import Any
 
+from trustgraph.store import untidy
 from trustgraph.store.database import Database
-from trustgraph.store.state import REPLACE, GraphState, counts, is_locked, read_state
+from trustgraph.store.lock import has_died
+from trustgraph.store.raw_rows import ANY_RATING
+from trustgraph.store.state import GraphState, counts, state_from
 
 USERS_DATA = ("users", "items", "ratings", "trusts", "seen")
 
 
-def status_of(database: Database, state: GraphState, backup: Path) -> dict[str, Any]:
-    busy = bool(state.unfinished) and is_locked(database)
-    if state.unfinished:  # it may have ended while the lock was tried
-        state = read_state(database)
-    now, unfinished = counts(database), list(state.unfinished)
-    running = unfinished.pop() if busy and unfinished else None
+def status_of(database: Database, home: Path, backups: Path) -> dict[str, Any]:
+    """`backups` is the graph's folder in the home."""
+    node, holder = database.read("state_and_holder")[0]
+    state, running = state_from(node), None if holder is None or has_died(holder["holder"], home) else holder["command"]
     model, fit = state.fits[-1] if state.fits else (None, None)
+    now, edges, nodes = counts(database), survey(database, state, fit and fit.at), untidy.invalid_nodes(database)
+    users = list(dict.fromkeys(edges["users"]))
+    faults = untidy.tidy_rows(database, users, state.scales.rating or ANY_RATING)[1] if users else []
     since_fit = None
     if fit:
         since_fit = {kind: now[kind] - fit.counts[kind] for kind in USERS_DATA}
-        *totals, rated = database.read("totals", since=fit.at)[0]
-        since_fit |= {"rated": rated, "forgotten": len(state.forgotten)}
-        since_fit["values_changed"] = not all(map(isclose, totals, fit.totals))
+        since_fit |= {"rated": edges["rated"], "forgotten": len(state.forgotten)}
+        since_fit["values_changed"] = not all(map(isclose, edges["totals"], fit.totals, strict=True))
     return {
         **now,
+        "invalid": edges["faulty"] + len(nodes),
+        "invalid_examples": (faults + nodes)[: untidy.NAMED],
         "rating_scale": state.scales.rating,
         "trust_scale": state.scales.trust,
         "model": model,
         "models": {name: each.at for name, each in state.fits},
         "since_fit": since_fit,
         "running": running,
-        "cut_short": unfinished,
-        "backup": str(backup) if REPLACE in state.unfinished and backup.exists() else None,
+        "cut_short": [command for command in state.unfinished if command != running],
+        "backup": str(backups / state.backup) if state.backup and (backups / state.backup).exists() else None,
     }
+
+
+def survey(database: Database, state: GraphState, since: str | None = None) -> dict[str, Any]:
+    """The `totals` of valid values, how many were `rated` since then, how many are `faulty`, and some such `users`."""
+    low, high = state.scales.rating or ANY_RATING
+    return dict(database.read("survey", low=low, high=high, since=since, named=untidy.NAMED)[0])

@@ -1,51 +1,75 @@
 // What a fit writes back. Each user's old edges go in the same transaction as the new ones come.
-// The statements that replace edges follow `each_user`.
+// Every statement is safe to repeat, and returns one row.
+
+// name: each_user
+UNWIND $rows AS row
+%lock_user
+WITH u, row[1] AS ends, row[2] AS values, row[3] AS extras
+
+// name: unrated_ends
+WITH u, ends, values, COLLECT { MATCH (u)-[:RATED]->(i:Item) WHERE i.id IN ends RETURN i.id } AS rated
+UNWIND [k IN range(0, size(ends) - 1) WHERE NOT ends[k] IN rated] AS k
+MATCH (i:Item {id: ends[k]})
 
 // name: replace_imputed
+%each_user
 CALL (u) { MATCH (u)-[x:IMPUTED]->(:Item) DELETE x }
-WITH u, ends, values, COLLECT { MATCH (u)-[:RATED]->(i) RETURN elementId(i) } AS rated
-UNWIND [k IN range(0, size(ends) - 1) WHERE NOT ends[k] IN rated] AS k
-MATCH (i:Item) WHERE elementId(i) = ends[k]
-CREATE (u)-[:IMPUTED {rating: values[k]}]->(i);
+%unrated_ends
+CREATE (u)-[:IMPUTED {rating: values[k]}]->(i)
+RETURN count(*) AS written;
 
 // name: replace_imputed_trust
+%each_user
 CALL (u) { MATCH (u)-[x:IMPUTED_TRUST]->(:User) DELETE x }
 UNWIND range(0, size(ends) - 1) AS k
-MATCH (v:User) WHERE elementId(v) = ends[k] AND NOT EXISTS { (u)-[:TRUSTS]->(v) }
-CREATE (u)-[:IMPUTED_TRUST {value: values[k], tw: extras[k]}]->(v);
+MATCH (v:User {id: ends[k]}) WHERE NOT EXISTS { (u)-[:TRUSTS]->(v) }
+CREATE (u)-[:IMPUTED_TRUST {value: values[k], tw: extras[k]}]->(v)
+RETURN count(*) AS written;
 
 // name: replace_recommended
+%each_user
 CALL (u) { MATCH (u)-[x:RECOMMENDED]->(:Item) DELETE x }
-WITH u, ends, values, COLLECT { MATCH (u)-[:RATED]->(i) RETURN elementId(i) } AS rated
-UNWIND [k IN range(0, size(ends) - 1) WHERE NOT ends[k] IN rated] AS k
-MATCH (i:Item) WHERE elementId(i) = ends[k]
-CREATE (u)-[:RECOMMENDED {rank: k + 1, score: values[k]}]->(i);
+%unrated_ends
+CREATE (u)-[:RECOMMENDED {rank: k + 1, score: values[k]}]->(i)
+RETURN count(*) AS written;
 
 // name: set_weights
+// An edge may have turned to distrust since the fit read it.
 UNWIND $rows AS row
 MATCH (:User {id: row[0]})-[t:TRUSTS]->(v:User)
-WITH t, row[1][v.id] AS weights
-SET t.similarity = weights[0], t.tw = weights[1];
+WITH t, row[1][toStringOrNull(v.id)] AS weights
+SET t.similarity = weights[0]
+SET t.tw = CASE WHEN t.value <= 0 THEN 0.0 ELSE weights[1] END
+RETURN count(*) AS written;
 
 // name: set_clusters
 UNWIND $rows AS row
 MATCH (u:User {id: row[0]})
-SET u.cluster = row[1];
+SET u.cluster = row[1]
+RETURN count(*) AS written;
 
-// name: clear_idle_users
+// name: idle_users
 // Users with no data left are in no fit, so nothing else would remove what an earlier one wrote.
 MATCH (u:User) WHERE NOT EXISTS { (u)-[:RATED|SEEN|TRUSTS]-() }
+  AND (u.cluster IS NOT NULL OR EXISTS { (u)-[:IMPUTED|IMPUTED_TRUST]->() })
+RETURN u.id;
+
+// name: clear_fitted
+UNWIND $rows AS id
+MATCH (u:User {id: id})
 REMOVE u.cluster
 WITH u
 MATCH (u)-[x:IMPUTED|IMPUTED_TRUST]->(:Item|User)
-DELETE x;
+DELETE x
+RETURN count(*) AS written;
 
-// name: find_users
-UNWIND $ids AS id
-OPTIONAL MATCH (u:User {id: id})
-RETURN collect(coalesce(elementId(u), ''));
-
-// name: find_items
-UNWIND $ids AS id
-OPTIONAL MATCH (i:Item {id: id})
-RETURN collect(coalesce(elementId(i), ''));
+// name: clear_forgotten
+// For ids that came back while a command was writing what it had worked out for the person forgotten.
+UNWIND $rows AS id
+MATCH (u:User {id: id})
+REMOVE u.cluster
+WITH u
+CALL (u) { MATCH (u)-[t:TRUSTS]-(:User) REMOVE t.similarity, t.tw }
+MATCH (u)-[x:IMPUTED|IMPUTED_TRUST|RECOMMENDED]-(:Item|User)
+DELETE x
+RETURN count(*) AS written;

@@ -1,43 +1,71 @@
-// Single changes. MERGE locks both ends before it creates an edge, so concurrent calls never duplicate one.
+// Single changes. Each returns one row if it was made, and none if the state doesn't allow it.
+// MERGE locks both ends before it creates an edge, so concurrent calls never duplicate one.
+
+// name: when_writable
+MATCH (s:Trustgraph {key: 'state', format: $format})
+WHERE s.graph IS NOT NULL AND s.frozen IS NULL AND NOT 'load --replace' IN coalesce(s.unfinished, [])
+
+// name: one_edge
+// Another client may have doubled it.
+WITH u, n, collect(x) AS edges
+FOREACH (double IN edges[1..] | DELETE double)
+WITH u, n, edges[0] AS x
 
 // name: rate
+%when_writable AND (s.rating_scale IS NULL OR s.rating_scale[0] <= $value <= s.rating_scale[1])
 MERGE (u:User {id: $user})
-MERGE (i:Item {id: $item})
-MERGE (u)-[r:RATED]->(i)
-SET r.rating = $rating, r.at = datetime()
-WITH u, i
-MATCH (u)-[x:SEEN|IMPUTED|RECOMMENDED]->(i)
-DELETE x;
-
-// name: unrate
-MATCH (:User {id: $user})-[r:RATED]->(:Item {id: $item})
-DELETE r
-RETURN count(*);
+MERGE (n:Item {id: $end})
+MERGE (u)-[x:RATED]->(n)
+%one_edge
+SET x.rating = $value, x.at = datetime.realtime()
+WITH u, n
+CALL (u, n) { MATCH (u)-[x:SEEN|IMPUTED|RECOMMENDED]->(n) DELETE x }
+RETURN true;
 
 // name: trust
+%when_writable
 MERGE (u:User {id: $user})
-MERGE (v:User {id: $other})
-MERGE (u)-[t:TRUSTS]->(v)
-SET t.tw = CASE WHEN $value <= 0 THEN 0.0 WHEN t.value = $value THEN t.tw END, t.value = $value
-WITH u, v
-MATCH (u)-[x:IMPUTED_TRUST]->(v)
-DELETE x;
+MERGE (n:User {id: $end})
+MERGE (u)-[x:TRUSTS]->(n)
+%one_edge
+SET x.tw = CASE WHEN $value <= 0 THEN 0.0 WHEN x.value = $value THEN x.tw END, x.value = $value, x.at = datetime.realtime()
+WITH u, n
+CALL (u, n) { MATCH (u)-[x:IMPUTED_TRUST]->(n) DELETE x }
+RETURN true;
+
+// name: tell_loads_of_removal
+// An unfinished load must not put the edge back.
+CALL () { %unfinished_loads SET load.removed = load.removed + $key }
+
+// name: unrate
+%when_writable
+%tell_loads_of_removal
+CALL () { MATCH (:User {id: $user})-[x:RATED]->(:Item {id: $end}) DELETE x RETURN count(*) AS removed }
+RETURN removed > 0;
 
 // name: untrust
-MATCH (:User {id: $user})-[t:TRUSTS]->(:User {id: $other})
-DELETE t
-RETURN count(*);
+%when_writable
+%tell_loads_of_removal
+CALL () { MATCH (:User {id: $user})-[x:TRUSTS]->(:User {id: $end}) DELETE x RETURN count(*) AS removed }
+RETURN removed > 0;
 
 // name: forget
-// A node that another application has linked to or labelled stays, as theirs alone.
-MATCH (s:Trustgraph {key: 'state'}), (u:User {id: $user})
+// Every writer locks the state first, then loads, then users. A node that another application has linked to or
+// labelled stays, as theirs alone.
+%when_writable
 SET s.version = randomUUID()
-SET s.forgotten = coalesce(s.forgotten, []) + $key
-REMOVE u.id, u.cluster
-WITH u
-CALL (u) { MATCH (u)-[x:RATED|SEEN|IMPUTED|RECOMMENDED]->(:Item) DELETE x }
-CALL (u) { MATCH (u)-[x:TRUSTS|IMPUTED_TRUST]-(:User) DELETE x }
-REMOVE u:User
-WITH u, size(labels(u)) = 0 AND NOT EXISTS { (u)--() } AS ours
-FOREACH (_ IN CASE WHEN ours THEN [1] ELSE [] END | DELETE u)
-RETURN ours;
+WITH s
+CALL (s) {
+  MATCH (u:User {id: $user})
+  CALL () { %unfinished_loads SET load.forgotten = load.forgotten + $key }
+  SET s.forgotten = coalesce(s.forgotten, []) + $key
+  REMOVE u.id, u.cluster
+  WITH u
+  CALL (u) { MATCH (u)-[x:RATED|SEEN|IMPUTED|RECOMMENDED]->(:Item) DELETE x }
+  CALL (u) { MATCH (u)-[x:TRUSTS|IMPUTED_TRUST]-(:User) DELETE x }
+  REMOVE u:User
+  WITH u, size(labels(u)) = 0 AND NOT EXISTS { (u)--() } AS ours
+  FOREACH (_ IN CASE WHEN ours THEN [1] ELSE [] END | DELETE u)
+  RETURN count(*) AS removed
+}
+RETURN removed > 0;

@@ -1,96 +1,162 @@
-// Every statement here is safe to repeat. Edges arrive grouped by user, and find their ends by element id.
+// Every write here is safe to repeat, and returns one row. Edges arrive grouped by user.
+// An unfinished load has a node of its own, which holds its progress and hashes of what was removed since it began.
+
+// name: unfinished_loads
+MATCH (load:Trustgraph) WHERE load.key STARTS WITH 'load '
+
+// name: begin_load
+// This and `end_loads` follow `change_state`, so that a load's node and the mark come and go together.
+MERGE (load:Trustgraph {key: $load})
+ON CREATE SET load.began = %now * 1000, load.done = 0, load.removed = [], load.forgotten = []
+
+// name: end_loads
+WITH s
+%unfinished_loads AND load.key STARTS WITH $loads
+DELETE load
+
+// name: load_progress
+OPTIONAL MATCH (load:Trustgraph {key: $load})
+RETURN load.done AS done, load.removed AS removed, load.forgotten AS forgotten;
+
+// name: other_loads
+%unfinished_loads AND load.key <> $load
+RETURN load.key;
+
+// name: this_load
+// Recording progress locks the node, so no removal comes between this look at its lists and the commit.
+MATCH (load:Trustgraph {key: $load})
+SET load.done = coalesce($done, load.done)
+WITH load.forgotten AS forgotten, load.removed AS removed, load.began AS began
+
+// name: rewind_load
+%this_load
+RETURN count(*) AS loads;
 
 // name: merge_users
-UNWIND $ids AS id
-MERGE (u:User {id: id})
-RETURN collect(elementId(u));
+%this_load
+UNWIND [row IN $rows WHERE NOT row[1] IN forgotten] AS row
+MERGE (:User {id: row[0]})
+RETURN count(*) AS written;
 
 // name: merge_items
-UNWIND $ids AS id
-MERGE (i:Item {id: id})
-RETURN collect(elementId(i));
+UNWIND $rows AS id
+MERGE (:Item {id: id})
+RETURN count(*) AS written;
 
 // name: describe_items
+%this_load
 UNWIND $rows AS row
 MATCH (i:Item {id: row[0]})
-SET i.title = coalesce(row[1], i.title), i.category = coalesce(row[2], i.category);
+SET i.title = coalesce(row[1], i.title), i.category = coalesce(row[2], i.category)
+RETURN count(*) AS written;
 
-// name: each_user
-// Writing a property locks the user, so that nobody adds an edge between the look for edges and their creation.
-UNWIND $rows AS row
-MATCH (u:User) WHERE elementId(u) = row[0]
+// name: lock_user
+// So that nobody adds an edge between the look for edges and their creation.
+MATCH (u:User {id: row[0]})
 SET u.trustgraph_lock = true
 REMOVE u.trustgraph_lock
-WITH u, row[1] AS ends, row[2] AS values, row[3] AS extras
+
+// name: each_user_of_load
+// A row is the user's id, the edges' ends, values, times and keys, the ends' keys if they are users, and the user's key.
+%this_load
+UNWIND [row IN $rows WHERE NOT row[6] IN forgotten] AS row
+%lock_user
+WITH u, began, row[1] AS ends, row[2] AS values, row[3] AS times,
+     [k IN range(0, size(row[1]) - 1) WHERE NOT (row[4][k] IN removed OR coalesce(row[5][k] IN forgotten, false))] AS due
+
+// name: at
+CASE WHEN time IS NOT NULL THEN datetime({epochSeconds: time / 1000000}) + duration({microseconds: time % 1000000}) END
+
+// name: outdated
+// The one rule: a row gives way to an edge with a later date, and to an edit made since its load began.
+any(stored IN [%microseconds] WHERE coalesce(stored > time, false) OR coalesce(began <= stored <= %now * 1000 + 999, false))
 
 // name: load_ratings
-WITH u, ends, values, extras AS times, EXISTS { (u)-[:RATED]->() } AS merging
-UNWIND range(0, size(ends) - 1) AS k
-MATCH (i:Item) WHERE elementId(i) = ends[k]
-WITH u, i, merging, values[k] AS rating, CASE WHEN times[k] IS NOT NULL THEN
-  datetime({epochSeconds: times[k] / 1000000}) + duration({microseconds: times[k] % 1000000}) END AS at
-CALL (u, i, merging, rating, at) {
+%each_user_of_load, EXISTS { (u)-[:RATED]->() } AS merging
+UNWIND due AS k
+MATCH (i:Item {id: ends[k]})
+WITH u, i, merging, began, values[k] AS rating, times[k] AS time
+CALL (u, i, merging, began, rating, time) {
   WITH * WHERE NOT merging
-  CREATE (u)-[:RATED {rating: rating, at: at}]->(i)
-  RETURN 0 AS changed
+  CREATE (u)-[:RATED {rating: rating, at: %at}]->(i)
+  RETURN false AS differs, false AS outdated
   UNION ALL
   WITH * WHERE merging
-  MERGE (u)-[r:RATED]->(i)
-  WITH r, rating, at, coalesce(r.at > at, false) AS outdated, r.rating AS before
-  FOREACH (_ IN CASE WHEN outdated OR (before = rating AND (at IS NULL OR r.at = at)) THEN [] ELSE [1] END |
-    SET r.rating = rating, r.at = at)
-  RETURN CASE WHEN NOT outdated AND before <> rating THEN 1 ELSE 0 END AS changed
+  MERGE (u)-[x:RATED]->(i)
+  WITH x, rating, time, x.rating <> rating AS differs, %outdated AS outdated
+  FOREACH (_ IN CASE WHEN outdated OR (NOT differs AND (time IS NULL OR x.at = %at)) THEN [] ELSE [1] END |
+    SET x.rating = rating, x.at = coalesce(%at, x.at))
+  RETURN differs, outdated
 }
-RETURN count(*), sum(changed);
+%tally
 
 // name: load_trust
-WITH u, ends, values, EXISTS { (u)-[:TRUSTS]->() } AS merging
-UNWIND range(0, size(ends) - 1) AS k
-MATCH (v:User) WHERE elementId(v) = ends[k]
-WITH u, v, merging, values[k] AS value
-CALL (u, v, merging, value) {
+%each_user_of_load, EXISTS { (u)-[:TRUSTS]->() } AS merging
+UNWIND due AS k
+MATCH (v:User {id: ends[k]})
+WITH u, v, merging, began, values[k] AS value, times[k] AS time
+CALL (u, v, merging, began, value, time) {
   WITH * WHERE NOT merging
-  CREATE (u)-[:TRUSTS {value: value}]->(v)
-  RETURN 0 AS changed
+  CREATE (u)-[:TRUSTS {value: value, at: %at}]->(v)
+  RETURN false AS differs, false AS outdated
   UNION ALL
   WITH * WHERE merging
-  MERGE (u)-[t:TRUSTS]->(v)
-  WITH t, value, t.value AS before
-  FOREACH (_ IN CASE WHEN before = value THEN [] ELSE [1] END | SET t.value = value, t.tw = null)
-  RETURN CASE WHEN before <> value THEN 1 ELSE 0 END AS changed
+  MERGE (u)-[x:TRUSTS]->(v)
+  WITH x, value, time, x.value <> value AS differs, %outdated AS outdated
+  FOREACH (_ IN CASE WHEN outdated OR (NOT differs AND (time IS NULL OR x.at = %at)) THEN [] ELSE [1] END |
+    SET x.tw = CASE WHEN NOT differs THEN x.tw END, x.value = value, x.at = coalesce(%at, x.at))
+  RETURN differs, outdated
 }
-RETURN count(*), sum(changed);
+%tally
 
 // name: load_seen
-UNWIND ends AS end
-MATCH (i:Item) WHERE elementId(i) = end
-FOREACH (_ IN CASE WHEN EXISTS { (u)-[:RATED]->(i) } THEN [] ELSE [1] END | MERGE (u)-[:SEEN]->(i))
-RETURN count(*), 0;
+%each_user_of_load
+UNWIND due AS k
+MATCH (i:Item {id: ends[k]})
+WITH u, i, began, times[k] AS time, false AS differs, false AS outdated
+CALL (u, i, began, time) {
+  WITH * WHERE NOT EXISTS { (u)-[:RATED]->(i) }
+  MERGE (u)-[x:SEEN]->(i)
+  WITH x, time WHERE time IS NOT NULL AND NOT %outdated
+  SET x.at = %at
+}
+%tally
+
+// name: tally
+RETURN count(*) AS written, count(CASE WHEN differs AND NOT outdated THEN 1 END) AS changed,
+       count(CASE WHEN differs AND outdated THEN 1 END) AS outdated;
 
 // name: drop_superseded
-// Follows a selection of users. What a user has said overrides what was seen, imputed or recommended.
+// What a user has said overrides what was seen, imputed or recommended.
+UNWIND $rows AS id
+MATCH (u:User {id: id})
 CALL (u) {
   MATCH (u)-[x:SEEN|IMPUTED|RECOMMENDED]->(i:Item)
   WHERE EXISTS { (u)-[:RATED]->(i) } OR (x:RECOMMENDED AND EXISTS { (u)-[:SEEN]->(i) })
   DELETE x
 }
-CALL (u) { MATCH (u)-[x:IMPUTED_TRUST]->(v:User) WHERE EXISTS { (u)-[:TRUSTS]->(v) } DELETE x };
+CALL (u) { MATCH (u)-[x:IMPUTED_TRUST]->(v:User) WHERE EXISTS { (u)-[:TRUSTS]->(v) } DELETE x }
+RETURN count(*) AS written;
 
-// name: delete_item_edges
+// name: delete_edges
 // Only trustgraph's own types, between its own labels.
-MATCH (:User)-[x:RATED|SEEN|IMPUTED|RECOMMENDED]->(:Item)
-CALL (x) { DELETE x } IN TRANSACTIONS OF 50000 ROWS;
-
-// name: delete_user_edges
-MATCH (:User)-[x:TRUSTS|IMPUTED_TRUST]->(:User)
-CALL (x) { DELETE x } IN TRANSACTIONS OF 50000 ROWS;
+MATCH ()-[x:RATED|SEEN|IMPUTED|RECOMMENDED|TRUSTS|IMPUTED_TRUST]->()
+WITH x, startNode(x) AS u, endNode(x) AS n
+WHERE u:User AND CASE WHEN x:TRUSTS OR x:IMPUTED_TRUST THEN n:User ELSE n:Item END
+WITH x LIMIT $most
+DELETE x
+RETURN count(*) AS deleted;
 
 // name: delete_nodes
+MATCH (n:User|Item) WHERE size(labels(n)) = 1 AND NOT EXISTS { (n)--() }
+WITH n LIMIT $most
+DELETE n
+RETURN count(*) AS deleted;
+
+// name: delete_properties
 // A node that another application has linked to or labelled stays, without trustgraph's properties.
-MATCH (n:User|Item)
-CALL (n) {
-  FOREACH (_ IN CASE WHEN n:User THEN [1] ELSE [] END | REMOVE n.cluster)
-  FOREACH (_ IN CASE WHEN n:Item THEN [1] ELSE [] END | REMOVE n.title, n.category)
-  WITH n WHERE size(labels(n)) = 1 AND NOT EXISTS { (n)--() }
-  DELETE n
-} IN TRANSACTIONS OF 50000 ROWS;
+MATCH (n:User|Item) WHERE (n:User AND n.cluster IS NOT NULL) OR (n:Item AND coalesce(n.title, n.category) IS NOT NULL)
+WITH n LIMIT $most
+FOREACH (_ IN CASE WHEN n:User THEN [1] ELSE [] END | REMOVE n.cluster)
+FOREACH (_ IN CASE WHEN n:Item THEN [1] ELSE [] END | REMOVE n.title, n.category)
+RETURN count(*) AS deleted;

@@ -1,77 +1,94 @@
 // A selection of users is followed by what to return for each. One record a user, not one an edge: the driver's
 // cost is per record. `collect` drops nulls, which would misalign the lists, so a missing value becomes false.
-
-// name: all_users
-MATCH (u:User)
+// No statement holds more than $most edges of a type, or one page of nodes, in the server's memory.
 
 // name: given_users
 UNWIND $users AS id
 MATCH (u:User {id: id})
 
-// name: their_ids
-RETURN collect(coalesce(u.id, false));
+// name: known_users
+%given_users
+RETURN collect(id);
+
+// name: trustees
+CALL (u) {
+  MATCH (u)-[x:TRUSTS]->(v:User) WITH x, v LIMIT $most
+  RETURN collect(coalesce(v.id, false)) AS trustees, collect(coalesce(x.value, 1.0)) AS values,
+         collect(%time_or_mark) AS trusted_at
+}
 
 // name: their_rows
 CALL (u) {
-  MATCH (u)-[r:RATED]->(i:Item)
-  RETURN collect(coalesce(i.id, false)) AS rated, collect(coalesce(r.rating, false)) AS ratings
+  MATCH (u)-[x:RATED]->(i:Item) WITH x, i LIMIT $most
+  RETURN collect(coalesce(i.id, false)) AS rated, collect(coalesce(x.rating, false)) AS ratings,
+         collect(%time_or_mark) AS rated_at
 }
+%trustees
 CALL (u) {
-  MATCH (u)-[t:TRUSTS]->(v:User) WHERE v <> u
-  RETURN collect(coalesce(v.id, false)) AS trustees, collect(coalesce(t.value, 1.0)) AS values
+  MATCH (u)-[x:SEEN]->(i:Item) WITH x, i LIMIT $most
+  RETURN collect(coalesce(i.id, false)) AS seen, collect(%time_or_mark) AS seen_at
 }
-CALL (u) { MATCH (u)-[:SEEN]->(i:Item) RETURN collect(DISTINCT coalesce(i.id, false)) AS seen }
-WITH u, [coalesce(u.id, false), rated, ratings, trustees, values, seen] AS row
+WITH u, [id, rated, ratings, trustees, values, seen, rated_at, trusted_at, seen_at][..$fields] AS row
 
 // name: and_followers
 // Lists use them. Past 200, a few more or fewer change little, and null says to use those of the fit.
 WITH row + [CASE WHEN COUNT { (u)<-[:TRUSTS]-() } <= 200 THEN COLLECT {
-  MATCH (u)<-[t:TRUSTS]-(v:User) WHERE v <> u AND v.id IS :: STRING NOT NULL AND 0 < coalesce(t.value, 1.0) <= 1
-  RETURN [v.id, coalesce(t.value, 1.0)]
+  MATCH (u)<-[t:TRUSTS]-(v:User) WHERE v <> u
+  WITH [v.id, coalesce(t.value, 1.0)] AS follower WHERE follower[0] IS :: STRING NOT NULL AND -1 <= follower[1] <= 1
+  RETURN follower
 } END] AS row
 
 // name: their_trust
-CALL (u) {
-  MATCH (u)-[t:TRUSTS]->(v:User) WHERE v <> u
-  RETURN collect(coalesce(v.id, false)) AS trustees, collect(coalesce(t.value, 1.0)) AS values
-}
-WITH [coalesce(u.id, false), [], [], trustees, values, []] AS row
-
-// name: one_by_one
-RETURN row;
+%trustees
+WITH [id, [], [], trustees, values, []] AS row
 
 // name: with_version
 // The version comes last, so that rows are never taken for those of a fit or a `forget` that they postdate.
-WITH collect(row) AS rows
+RETURN row
+UNION ALL
 OPTIONAL MATCH (s:Trustgraph {key: 'state'})
-RETURN s.version, rows;
+RETURN s.version AS row;
 
-// name: rating_times
-// Microseconds since 1970: the driver takes ten times as long over a datetime. An integer is taken for timestamp().
-MATCH (u:User)-[r:RATED]->(i:Item) WHERE r.at IS NOT NULL AND i.id IS NOT NULL
-WITH u, i, CASE
-  WHEN r.at IS :: ZONED DATETIME THEN r.at
-  WHEN r.at IS :: LOCAL DATETIME THEN datetime({datetime: r.at, timezone: 'UTC'})
-  WHEN r.at IS :: DATE THEN datetime({date: r.at, timezone: 'UTC'})
-  WHEN r.at IS :: INTEGER THEN datetime({epochMillis: r.at})
-END AS at
-// Before 1970, epochSeconds rounds a fraction of a second up.
-WITH u, i, CASE WHEN at IS NOT NULL THEN datetime.truncate('second', at).epochSeconds * 1000000 + at.microsecond END AS time
-WITH u, collect(i.id) AS items, collect([time]) AS times
-RETURN u.id, items, [time IN times | time[0]];
+// name: edge_by_edge
+// For users whose rows were too long, or held something invalid or doubled.
+%given_users
+MATCH (u)-[x:RATED|TRUSTS|SEEN]->(n) WHERE type(x) IN $types AND CASE WHEN x:TRUSTS THEN n:User ELSE n:Item END
+RETURN id, type(x), n.id, CASE type(x) WHEN 'RATED' THEN x.rating WHEN 'TRUSTS' THEN coalesce(x.value, 1.0) ELSE 1.0 END,
+       %time_or_mark, elementId(x);
 
-// name: item_details
-MATCH (i:Item) WHERE i.title IS NOT NULL OR i.category IS NOT NULL OR NOT EXISTS { (i)<-[:RATED|SEEN]-() }
-RETURN collect([i.id, i.title, i.category]);
+// name: page_of_users
+// Pages follow the index, which skips ids that aren't text. Each statement gives its last id first.
+MATCH (n:User) WHERE n.id > $after
+WITH n.id AS id ORDER BY id LIMIT $page
+WITH collect(id) AS ids
+RETURN ids[-1], ids;
+
+// name: next_items
+MATCH (n:Item) WHERE n.id > $after
+WITH n, n.id AS id ORDER BY id LIMIT $page
+
+// name: page_of_items
+%next_items
+WITH collect(id) AS ids
+RETURN ids[-1], ids;
+
+// name: page_of_item_details
+%next_items
+WITH id, CASE WHEN n.title IS NOT NULL OR n.category IS NOT NULL OR NOT EXISTS { (n)<-[:RATED|SEEN]-(:User) }
+  THEN [id, n.title, n.category] END AS details
+RETURN collect(id)[-1], collect(details);
 
 // name: given_items
 UNWIND $items AS id
 MATCH (i:Item {id: id})
-RETURN collect([i.id, i.title, i.category]);
-
-// name: item_ids
-MATCH (i:Item)
-RETURN collect(i.id);
+RETURN collect([id, i.title, i.category]);
 
 // name: has_titles
 RETURN EXISTS { (i:Item WHERE i.title IS NOT NULL OR i.category IS NOT NULL) };
+
+// name: doubtful_nodes
+// Those whose id may be invalid. A node that is being deleted has lost its id too, so the caller looks twice.
+MATCH (n:User|Item)
+WITH n, n.id AS id
+WHERE NOT CASE WHEN id IS :: STRING NOT NULL THEN size(id) <= $longest AND id =~ '(?U)\\s*[^\\s\\x00\\x1c-\\x1f][^\\x00]*' ELSE false END
+RETURN elementId(n), CASE WHEN n:User THEN 'User' ELSE 'Item' END, id, COUNT { (n)-[:RATED|TRUSTS|SEEN]-() };

@@ -9,6 +9,11 @@ CREATE CONSTRAINT trustgraph_item IF NOT EXISTS FOR (i:Item) REQUIRE i.id IS UNI
 // name: trustgraph_state
 CREATE CONSTRAINT trustgraph_state IF NOT EXISTS FOR (s:Trustgraph) REQUIRE s.key IS UNIQUE;
 
+// name: unique_properties
+SHOW CONSTRAINTS YIELD type, entityType, labelsOrTypes, properties
+WHERE entityType = 'NODE' AND size(properties) = 1 AND (type ENDS WITH 'UNIQUENESS' OR type ENDS WITH 'KEY')
+RETURN labelsOrTypes[0] + '.' + properties[0];
+
 // name: constraints_under_way
 SHOW TRANSACTIONS YIELD currentQuery WHERE currentQuery STARTS WITH 'CREATE CONSTRAINT trustgraph_';
 
@@ -22,19 +27,29 @@ OPTIONAL MATCH (s:Trustgraph {key: 'state'})
 RETURN properties(s), populated;
 
 // name: create_state
-// The first SET locks the node, so that two clients can't each give it an id.
+// The first SET locks the node, so that two clients can't each give it an id. It is also the migration from format 1:
+// format 2 only adds to that, and its number keeps older releases, which check no lease, from writing.
 MERGE (s:Trustgraph {key: 'state'})
 SET s.format = $format
-SET s.graph = coalesce(s.graph, randomUUID()), s.version = coalesce(s.version, randomUUID());
+SET s.graph = coalesce(s.graph, randomUUID()), s.version = randomUUID();
 
 // name: change_state
 MATCH (s:Trustgraph {key: 'state'})
 SET s.version = randomUUID()
-SET s += $changes, s.forgotten = coalesce(s.forgotten, [])[$erased..];
+WITH s, CASE WHEN $erased > coalesce(s.erased, 0) THEN $erased - coalesce(s.erased, 0) ELSE 0 END AS leaving
+SET s += $changes, s.token = $token
+SET s.forgotten = coalesce(s.forgotten, [])[leaving..], s.erased = coalesce(s.erased, 0) + leaving
 
-// name: lock
-// Never committed. The uniqueness constraint holds off a second one until this transaction, or its client, ends.
-CREATE (:Trustgraph {key: 'lock'});
+// name: nothing
+RETURN count(*) AS rows;
+
+// name: state_and_holder
+RETURN COLLECT { MATCH (s:Trustgraph {key: 'state'}) RETURN properties(s) }[0], %held_by;
+
+// name: edits_in_flight
+SHOW TRANSACTIONS YIELD transactionId, metaData, status
+WHERE metaData.trustgraph = 'edit' AND NOT status STARTS WITH 'Terminated'
+RETURN transactionId;
 
 // name: counts
 RETURN COUNT { (:User) } AS users, COUNT { (:Item) } AS items,
@@ -42,15 +57,26 @@ RETURN COUNT { (:User) } AS users, COUNT { (:Item) } AS items,
        COUNT { (:User)-[:SEEN]->() } AS seen, COUNT { (:User)-[:IMPUTED]->() } AS imputed,
        COUNT { (:User)-[:IMPUTED_TRUST]->() } AS imputed_trusts, COUNT { (:User)-[:RECOMMENDED]->() } AS recommended;
 
-// name: totals
-// With the counts, these show a changed value, whichever client changed it.
+// name: survey
+// One pass over the edges. With the counts, the totals show a changed value, whichever client changed it.
 CALL () {
-  MATCH (:User)-[r:RATED]->()
-  RETURN sum(toFloatOrNull(r.rating)) AS ratings, count(CASE WHEN r.at > datetime($since) THEN 1 END) AS rated
+  MATCH (u:User)-[x:RATED]->(:Item)
+  WITH u, x, coalesce($low <= x.rating <= $high, false) AS valid
+  WITH u, x, valid, NOT valid OR %undatable AS faulty
+  RETURN sum(CASE WHEN valid THEN x.rating END) AS ratings, count(CASE WHEN x.at > datetime($since) THEN 1 END) AS rated,
+         count(CASE WHEN faulty THEN 1 END) AS bad_ratings, collect(DISTINCT CASE WHEN faulty THEN u.id END) AS raters
 }
-CALL () { MATCH (:User)-[t:TRUSTS]->() RETURN sum(toFloatOrNull(coalesce(t.value, 1))) AS trust }
-RETURN ratings, trust, rated;
+CALL () {
+  MATCH (u:User)-[x:TRUSTS]->(v:User)
+  WITH u, x, u <> v AND coalesce(-1 <= coalesce(x.value, 1) <= 1, false) AS valid
+  WITH u, x, valid, NOT valid OR %undatable AS faulty
+  RETURN sum(CASE WHEN valid THEN coalesce(x.value, 1) END) AS trust,
+         count(CASE WHEN faulty THEN 1 END) AS bad_trust, collect(DISTINCT CASE WHEN faulty THEN u.id END) AS trusters
+}
+CALL () { MATCH (u:User)-[x:SEEN]->(:Item) WHERE %undatable RETURN count(*) AS bad_seen, collect(DISTINCT u.id) AS viewers }
+RETURN [toFloat(ratings), toFloat(trust)] AS totals, rated, bad_ratings + bad_trust + bad_seen AS faulty,
+       (raters + trusters + viewers)[..$named] AS users;
 
 // name: rating_range
-MATCH (:User)-[r:RATED]->(:Item) WHERE r.rating IS :: INTEGER | FLOAT
+MATCH (:User)-[r:RATED]->(:Item) WHERE -Infinity < r.rating < Infinity
 RETURN min(r.rating), max(r.rating);

@@ -1,0 +1,30 @@
+// The time of the edge `x`, read one way by everything that compares or returns it.
+
+// name: microseconds
+// Since 1970, or null: the driver takes ten times as long over a datetime. As in a file, a number's size shows whether
+// it counts seconds, or thousandths, millionths or billionths of one. Before 1970, epochSeconds rounds a fraction up.
+CASE WHEN x.at IS NOT NULL THEN [time IN CASE
+  WHEN x.at IS :: INTEGER | FLOAT THEN [toInteger(CASE
+    WHEN NOT 1e8 <= abs(toFloat(x.at)) < 1e20 THEN null
+    WHEN abs(x.at) < 1e11 THEN x.at * 1000000
+    WHEN abs(x.at) < 1e14 THEN x.at * 1000
+    WHEN abs(x.at) < 1e17 THEN x.at
+    WHEN abs(x.at) < 1e20 THEN x.at / 1000
+  END)]
+  WHEN x.at IS :: ZONED DATETIME | LOCAL DATETIME | DATE THEN [at IN [CASE
+    WHEN x.at IS :: ZONED DATETIME THEN x.at
+    WHEN x.at IS :: LOCAL DATETIME THEN datetime({datetime: x.at, timezone: 'UTC'})
+    ELSE datetime({date: x.at, timezone: 'UTC'})
+  END] WHERE 0 <= at.year <= 10000 | datetime.truncate('second', at).epochSeconds * 1000000 + at.microsecond]
+END WHERE -62135596800000000 <= time < 253402300800000000][0] END
+
+// name: undatable
+(x.at IS NOT NULL AND (%microseconds) IS NULL)
+
+// name: time_or_mark
+// `collect` drops nulls, so no date is numpy's "not a time", and one that can't be read is false.
+CASE WHEN x.at IS NULL THEN -9223372036854775808 ELSE coalesce(%microseconds, false) END
+
+// name: no_time
+// Swapped in where dates aren't wanted, which spares the server a second of planning.
+null

@@ -1,0 +1,52 @@
+"""`load --replace`: export the old data, delete it, and load the new."""
+
+import time
+from pathlib import Path
+
+from trustgraph.data.dataset import Dataset
+from trustgraph.home import private_folder
+from trustgraph.progress import task
+from trustgraph.store import batches
+from trustgraph.store import state as states
+from trustgraph.store.database import Database
+from trustgraph.store.loading import ANY_LOAD, LoadReport, write_dataset
+from trustgraph.store.lock import Lock
+from trustgraph.store.reading import read_dataset
+from trustgraph.store.state import POLL_SECONDS, REPLACE
+
+
+def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
+    """Put the data in place of the graph's. That waits in `backup`, or in a cut-short replacement's, until the end."""
+    database, state = lock.database, lock.state
+    data = data.on_scales(None, None)
+    data.check_ids_match()
+    begun: dict[str, object] = {"replaced": lock.token, "frozen": None}
+    if REPLACE not in state.unfinished:
+        lock.change_state({"frozen": True})
+        _await_edits(database)
+        begun |= {"unfinished": [*state.unfinished, REPLACE], "backup": backup.name}
+    held = states.counts(database)
+    if "backup" in begun and held["users"] + held["items"]:
+        with task("Keeping a copy of the old data"):
+            read_dataset(database, state.scales, any_rating=True).write(private_folder(backup))
+    load = ANY_LOAD + lock.holder
+    lock.change_state(begun, along_with="begin_load", load=load)
+    if held["users"] + held["items"]:
+        with task("Deleting the old data"):
+            for step in ("delete_edges", "delete_nodes", "delete_properties"):
+                while lock.write(step, most=batches.BATCH)[0]["deleted"]:
+                    pass
+    report = write_dataset(lock, data, load)
+    cleared = dict.fromkeys(("strength", "loading", "backup"))
+    ended: dict[str, object] = {"unfinished": [], "fits": [], "scales": data.scales, **cleared}
+    everyone = states.read_state(database).ever_forgotten()
+    lock.change_state(ended, erased=everyone, along_with="end_loads", loads=ANY_LOAD)
+    return report
+
+
+def _await_edits(database: Database) -> None:
+    """Those that passed their check before the freeze belong in the backup. Only the leader of a cluster knows them."""
+    waiting = {edit for (edit,) in database.write("edits_in_flight")}
+    while waiting:
+        time.sleep(POLL_SECONDS)
+        waiting &= {edit for (edit,) in database.write("edits_in_flight")}
