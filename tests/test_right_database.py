@@ -11,6 +11,7 @@ import trustgraph as tg
 from tests.graphs import cypher, run, wipe
 from trustgraph.errors import StoreError, TrustgraphError
 from trustgraph.store.server import LocalServer
+from trustgraph.store.server_process import inode_option
 
 RATINGS = "user,item,rating\nann,dune,4\n"
 
@@ -56,6 +57,8 @@ def test_an_open_graph_follows_its_own_server_and_never_a_copy_on_its_port(local
         port, own = local_server.running().bolt, LocalServer(tmp_path / "own")
         local_server.stop()
         shutil.copytree(local_server.folder, own.folder)
+        with (own.folder / "conf" / "neo4j.conf").open("a") as settings:  # the same port, as chance might give it
+            settings.write(f"# {inode_option(own.folder)}\n")
         try:
             with tg.connect(home=tmp_path / "own") as graph:
                 assert own.running().bolt == port

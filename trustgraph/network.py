@@ -1,7 +1,7 @@
 """Questions about the trust network itself: ids in, frames out. They need no ratings."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,7 +21,7 @@ PAIRS_PER_BLOCK = 4_000_000
 # Drawing the samples costs far more than a search, so the last draw lives as long as its data.
 _last_drawn: WeakKeyDictionary[Community, tuple[object, Inference]] = WeakKeyDictionary()
 
-Names: TypeAlias = pd.api.extensions.ExtensionArray
+type Names = pd.api.extensions.ExtensionArray
 
 
 class _Users(NamedTuple):
