@@ -9,6 +9,7 @@ import pytest
 
 import trustgraph as tg
 from tests.graphs import contents, cypher, run, run_json, wipe
+from tests.interrupting import interrupted_at
 from trustgraph.data.demo import demo_community
 from trustgraph.store import first_load, loading
 from trustgraph.store.server import LocalServer
@@ -121,7 +122,7 @@ def test_a_waiting_import_gives_way_to_a_database_that_was_written_to_since(tmp_
 
 @pytest.mark.parametrize("ever_started", [False, True])
 @pytest.mark.parametrize("fatal_step", range(1, 7))
-def test_a_start_that_is_cut_short_never_mixes_two_databases(tmp_path, monkeypatch, fatal_step, ever_started):
+def test_a_start_that_is_cut_short_never_mixes_two_databases(tmp_path, fatal_step, ever_started):
     def make(data, origin):
         for part in ("databases", "transactions"):
             (data / part / "neo4j").mkdir(parents=True)
@@ -132,22 +133,12 @@ def test_a_start_that_is_cut_short_never_mixes_two_databases(tmp_path, monkeypat
             if not (tmp_path / "data").exists():
                 make(tmp_path / "data", "blank")
 
-    def fatally(operation):
-        def counted(*arguments, **options):
-            if next(steps) == fatal_step:
-                raise KeyboardInterrupt
-            return operation(*arguments, **options)
-
-        return counted
-
-    store, steps = StoreFiles(tmp_path), iter(range(1, 99))
+    store = StoreFiles(tmp_path)
     if ever_started:
         start()
     make(tmp_path / "built", "new")
     assert store.accept(tmp_path / "built")
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        for owner, name in ((shutil, "rmtree"), (Path, "rename"), (Path, "unlink")):
-            patch.setattr(owner, name, fatally(getattr(owner, name)))
+    with interrupted_at(fatal_step, (shutil, "rmtree"), (Path, "rename"), (Path, "unlink")):
         start()
     start()
     origins = [path.suffix[1:] for path in (tmp_path / "data").glob("*/neo4j/*")]

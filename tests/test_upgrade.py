@@ -22,6 +22,7 @@ import trustgraph as tg
 from tests import lts_server
 from tests.disks import filled
 from tests.graphs import cypher, run
+from tests.interrupting import interrupted_at
 from trustgraph.data.demo import demo_community
 from trustgraph.errors import StoreError
 from trustgraph.store import server_process
@@ -125,23 +126,13 @@ def test_kills_at_random_moments_lose_nothing(old_home, seed):
 
 
 @pytest.mark.parametrize("fatal_step", range(1, 9))
-def test_the_swap_can_be_cut_short_at_any_step(tmp_path, monkeypatch, fatal_step):
-    store, steps = StoreFiles(tmp_path), iter(range(1, 99))
+def test_the_swap_can_be_cut_short_at_any_step(tmp_path, fatal_step):
+    store = StoreFiles(tmp_path)
     (tmp_path / "data" / "databases").mkdir(parents=True)
     (tmp_path / "data" / "databases" / "store").write_text("ratings")
     copy = LocalServer(store.upgrade_home).folder
 
-    def fatal_at_step(operation):
-        def counted(*arguments, **options):
-            if next(steps) == fatal_step:
-                raise KeyboardInterrupt
-            return operation(*arguments, **options)
-
-        return counted
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        for owner, name in ((shutil, "copy"), (os, "rename"), (os, "unlink"), (os, "rmdir")):
-            patch.setattr(owner, name, fatal_at_step(getattr(owner, name)))
+    with interrupted_at(fatal_step, (shutil, "copy"), (os, "rename"), (os, "unlink"), (os, "rmdir")):
         store.copy_for_upgrade(copy)
         store.adopt_upgraded(copy, blank=False)
         store.discard_upgrade()
