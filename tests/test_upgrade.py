@@ -118,10 +118,13 @@ def test_kills_at_random_moments_lose_nothing(old_home, seed):
         with subprocess.Popen(START) as starter:
             with suppress(subprocess.TimeoutExpired):
                 starter.wait(rng.uniform(0, 20))
-            victims = [starter, trial.process(), server.process()]
+            victims = [
+                psutil.Process(starter.pid) if starter.poll() is None else None,
+                trial.process(),
+                server.process(),
+            ]
             for victim in filter(None, rng.sample(victims, rng.randint(1, 3))):
-                with suppress(psutil.NoSuchProcess):
-                    victim.kill()
+                server_process.kill(victim)  # and waits: for a moment, a killed server still looks alive
     assert_whole(server, late_ratings=20)
 
 
