@@ -74,6 +74,13 @@ def test_a_later_load_merges_and_the_latest_date_wins(graph):
     assert cypher(graph, "MATCH ({id: 'ann'})-[r:RATED]->(i) RETURN r.rating ORDER BY i.id") == [(4,), (5,), (1,)]
 
 
+def test_items_that_match_none_of_the_graphs_are_noted(graph):
+    graph.load(dataset([("ann", "007", 4)]))
+    for item, noted in (("007", False), ("7", True)):
+        report = graph.load(tg.Dataset.read(items=pd.DataFrame({"item": [item], "title": ["Bond"]})))
+        assert ("None of these items" in str(report)) == noted
+
+
 def test_later_loads_keep_the_scales_and_replace_resets_them(graph):
     graph.load(read([("ann", "dune", 4)], [("ann", "bo", 10), ("bo", "ann", 5)]))
     graph.load(read(trust=[("cy", "ann", 2)]))

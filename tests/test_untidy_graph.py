@@ -1,5 +1,6 @@
 """What other clients write: doubled and invalid edges stop nothing, and reads stay small."""
 
+import neo4j
 import pandas as pd
 import pytest
 
@@ -8,8 +9,8 @@ from tests.communities import dataset
 from tests.graphs import cypher, export_files, run, run_json, tables
 from trustgraph.data.demo import demo_community
 from trustgraph.errors import InvalidDataWarning
-from trustgraph.store import database, reading
-from trustgraph.store.statements import statement
+from trustgraph.store import launch, reading
+from trustgraph.store.server import LocalServer
 
 SMALL = dataset([("ann", "dune", 4), ("bo", "dune", 2), ("bo", "emma", 5)], [("ann", "bo", 1)])
 ANNS_RATING = "MATCH (u:User {id: 'ann'})-[r:RATED]->(i:Item {id: 'dune'})"
@@ -128,33 +129,29 @@ def test_small_pages_and_short_rows_give_the_same_data(club, monkeypatch):
     pd.testing.assert_frame_equal(club.recommend(["ann", "bo"]), lists)
 
 
-def test_the_servers_memory_for_a_read_does_not_grow_with_the_edges(graph, monkeypatch):
-    def peak_bytes(users, items):
-        cypher(
-            graph,
-            "UNWIND range(1, $items) AS k MERGE (i:Item {id: toString(k)}) WITH i "
-            "UNWIND range(1, $users) AS j MERGE (u:User {id: $items + '-' + j}) "
-            "CREATE (u)-[:RATED {rating: 3, at: datetime()}]->(i)",
-            users=users,
-            items=items,
-        )
-        peaks = []
+def test_a_server_with_little_memory_for_each_transaction_does_everything(tmp_path, monkeypatch):
+    """The limit and the longest row are both a twentieth of a small Aura instance's and of the default."""
+    configure = launch._configure
 
-        def profiled(self, names, /, **parameters):
-            with self.session() as session:
-                result = session.run(f"PROFILE {statement(names)}", parameters)
-                records = list(result)
-                peaks.append(result.consume().profile["args"].get("GlobalMemory", 0) * (not names.startswith("page")))
-            return records
+    def limited(folder):
+        ports = configure(folder)
+        with (folder / "conf" / "neo4j.conf").open("a") as settings:
+            settings.write("db.memory.transaction.max=14m\n")
+        return ports
 
-        with monkeypatch.context() as patch:
-            patch.setattr(database.Database, "read", profiled)
-            assert len(graph.dataset().ratings) == graph.status()["ratings"]
-        return max(peaks)
-
-    monkeypatch.setattr(reading, "MOST_EDGES", 200)
-    graph.rate("ann", "1", 3)
-    few = peak_bytes(users=2, items=199)
-    assert few > 0
-    assert peak_bytes(users=50, items=198) < 2 * few
-    assert peak_bytes(users=1, items=4_000) < 2 * few
+    monkeypatch.setattr(launch, "_configure", limited)
+    monkeypatch.setattr(reading, "MOST_EDGES", reading.MOST_EDGES // 20)
+    pairs = [(user, item) for user in range(200) for item in range(300)] + [(200, item) for item in range(6_000)]
+    data = tg.Dataset.read(pd.DataFrame(pairs, columns=["user", "item"]).assign(rating=3, at="2024-01-01"))
+    try:
+        with tg.connect() as graph:
+            graph.load(data)
+            with pytest.raises(neo4j.exceptions.TransientError, match="memory"):
+                cypher(graph, "MATCH (u)-[r:RATED]->(i) RETURN size(collect([u.id, i.id, r.rating, r.at]))")
+            assert tables(graph.dataset()) == tables(data)
+            graph.fit("baseline")
+            assert len(pd.concat(graph.recommend_all(1))) == 200
+            graph.load(SMALL, replace=True)
+            assert tables(graph.dataset()) == tables(SMALL)
+    finally:
+        LocalServer(tmp_path / "home").stop()

@@ -51,6 +51,19 @@ def write_rows(lock: Lock, name: str, rows: Sequence[Any], description: str, **o
     write_batches(lock, name, sizes, lambda first, last: {"rows": rows[first:last], **others}, description)
 
 
+def delete_all(lock: Lock, name: str) -> None:
+    """Run a statement that deletes at most `$most` things, until it finds none."""
+    most = BATCH
+    while True:
+        try:
+            if not lock.write(name, most=most)[0]["deleted"]:
+                return
+        except StoreError as error:
+            if most < 2 or not error_code(error).endswith(OUT_OF_MEMORY):
+                raise
+            most //= 2
+
+
 def rows_by_user(
     edges: Rows, users: Sequence[str], ends: Array, first: int, last: int, *extras: Array | None
 ) -> list[list[Any]]:

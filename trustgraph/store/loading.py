@@ -93,10 +93,10 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
     if done < len(details):
         sizes = np.ones(len(details), np.int64)
         write_batches(lock, "describe_items", sizes, described, "Writing titles and categories", done)
-    tallies = {
-        kind: _write_edges(lock, data, kind, load, len(details) + place * len(users), done)
-        for place, kind in enumerate(TABLES)
-    }
+    tallies, offset = {}, len(details)
+    for kind, table in TABLES.items():
+        tallies[kind] = _write_edges(lock, data, kind, load, offset, done)
+        offset += len(getattr(data.community, table).columns)
     if any(before[kind] for kind in ("seen", "imputed", "imputed_trusts", "recommended")):
         write_rows(lock, "drop_superseded", data.user_ids.ids, "Dropping what is superseded")
 
@@ -104,6 +104,8 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
     if outdated := sum(tally["outdated"] for tally in tallies.values()):
         notes.append(f"Skipped {counted(outdated, 'row')} for which the graph has a newer value.")
     new = {kind: max(0, after[kind] - before[kind]) for kind in KINDS}
+    if before["items"] and 0 < new["items"] == len(data.item_ids) and data.ratings.empty and data.seen.empty:
+        notes.append("None of these items was in the graph. If they should be, see whether ids lost leading zeros.")
     changed = {kind: tallies[kind]["changed"] if kind in tallies else 0 for kind in KINDS}
     return LoadReport(sizes_of(data), new, changed, notes)
 
@@ -120,27 +122,29 @@ def stored_category(joined: object) -> str | list[str] | None:
 
 
 def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, done: int) -> Counter[str]:
-    """A load's progress counts the rows of all its stages. This stage's are users, and start at `offset`."""
+    """A load's progress counts the rows of all its stages. This stage's are edges, and start at `offset`."""
     table, users = TABLES[kind], data.user_ids.ids
     edges, start = getattr(data.community, table), max(0, done - offset)
-    if start >= len(users) or not len(edges.columns):
+    if start >= len(edges.columns):
         return Counter()
     ends, user_keys = users if table == "trust" else data.item_ids.ids, keys_of(users)
-    names, owner_keys, end_keys = np.array(ends, object), user_keys[edges.owners()], keys_of(ends)[edges.columns]
+    names, owners = np.array(ends, object), edges.owners()
+    owner_keys, end_keys = user_keys[owners], keys_of(ends)[edges.columns]
     keys = edge_keys(table, owner_keys, end_keys)
     extras = _microseconds(data.times(table)), keys, end_keys if table == "trust" else None
 
     def parameters(first: int, last: int) -> dict[str, Any]:
-        rows = zip(rows_by_user(edges, users, names, first, last, *extras), user_keys[first:last].tolist(), strict=True)
+        part, low, high = edges._replace(starts=edges.starts.clip(first, last)), owners[first], owners[last - 1] + 1
+        rows = zip(rows_by_user(part, users, names, low, high, *extras), user_keys[low:high].tolist(), strict=True)
         return {"rows": [[*row, key] for row, key in rows if row[1]], "load": load, "done": offset + last}
 
-    sizes = edges.sizes()[: len(users)]
+    sizes = np.ones(len(owners), np.int8)
     tally = write_batches(lock, f"load_{table}", sizes, parameters, f"Writing {KINDS[kind]}", start)
     removed, forgotten = _progress(lock, load).values("removed", "forgotten")
-    due = (edges.owners() >= start) & ~np.isin(keys, removed) & ~np.isin(owner_keys, forgotten)
+    due = ~np.isin(keys, removed) & ~np.isin(owner_keys, forgotten)
     if table == "trust":
         due &= ~np.isin(end_keys, forgotten)
-    if tally["written"] < due.sum():  # a failed MATCH drops its row without a word
+    if tally["written"] < due[start:].sum():  # a failed MATCH drops its row without a word
         lock.write("rewind_load", load=load, done=offset + start)
         raise StoreError("Another client deleted users or items during the load. Run it again.")
     return tally

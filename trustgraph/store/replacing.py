@@ -6,8 +6,8 @@ from pathlib import Path
 from trustgraph.data.dataset import Dataset
 from trustgraph.home import private_folder
 from trustgraph.progress import task
-from trustgraph.store import batches
 from trustgraph.store import state as states
+from trustgraph.store.batches import delete_all
 from trustgraph.store.database import Database
 from trustgraph.store.loading import ANY_LOAD, LoadReport, write_dataset
 from trustgraph.store.lock import Lock
@@ -34,8 +34,7 @@ def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
     if held["users"] + held["items"]:
         with task("Deleting the old data"):
             for step in ("delete_edges", "delete_nodes", "delete_properties"):
-                while lock.write(step, most=batches.BATCH)[0]["deleted"]:
-                    pass
+                delete_all(lock, step)
     report = write_dataset(lock, data, load)
     cleared = dict.fromkeys(("strength", "loading", "backup"))
     ended: dict[str, object] = {"unfinished": [], "fits": [], "scales": data.scales, **cleared}

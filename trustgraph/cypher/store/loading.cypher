@@ -140,9 +140,8 @@ RETURN count(*) AS written;
 
 // name: delete_edges
 // Only trustgraph's own types, between its own labels.
-MATCH ()-[x:RATED|SEEN|IMPUTED|RECOMMENDED|TRUSTS|IMPUTED_TRUST]->()
-WITH x, startNode(x) AS u, endNode(x) AS n
-WHERE u:User AND CASE WHEN x:TRUSTS OR x:IMPUTED_TRUST THEN n:User ELSE n:Item END
+MATCH (:User)-[x:RATED|SEEN|IMPUTED|RECOMMENDED|TRUSTS|IMPUTED_TRUST]->(n)
+WHERE CASE WHEN x:TRUSTS OR x:IMPUTED_TRUST THEN n:User ELSE n:Item END
 WITH x LIMIT $most
 DELETE x
 RETURN count(*) AS deleted;
