@@ -8,7 +8,6 @@ Both sides search the same sampled graphs, and must agree. Times are CPU seconds
 import os
 from collections.abc import Callable
 from time import process_time
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,10 +24,8 @@ from trustgraph.trust.sampling import WORD, Samples
 SAMPLES = 1024
 SOURCES = 20
 
-Result = TypeVar("Result")
 
-
-def timed(work: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
+def timed[Result](work: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
     start = process_time()
     return work(*arguments), process_time() - start
 

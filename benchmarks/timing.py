@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 from trustgraph.store.server import LocalServer
 
-Result = TypeVar("Result")
 TRUSTGRAPH = str(Path(sys.executable).with_name("trustgraph"))
 # A child's peak starts at its parent's, so a small process stands between the benchmark and the command.
 _METER = """
@@ -24,7 +23,7 @@ sys.exit(bool(status))
 """
 
 
-def timed(work: Callable[..., Result], *arguments: Any, **options: Any) -> tuple[Result, float]:
+def timed[Result](work: Callable[..., Result], *arguments: Any, **options: Any) -> tuple[Result, float]:
     start = perf_counter()
     return work(*arguments, **options), perf_counter() - start
 

@@ -5,15 +5,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from threading import Event, Lock
-from typing import TypeVar
 
 import scipy.linalg  # noqa: F401 - loads SciPy's own BLAS, since only loaded libraries can be limited
 from threadpoolctl import ThreadpoolController
 
 from trustgraph.progress import Advance, listener, task
-
-First = TypeVar("First")
-Second = TypeVar("Second")
 
 _turns: dict[int, Lock] = {}  # by process, since a forked one may inherit a lock that is held
 
@@ -34,7 +30,9 @@ def serial_blas() -> Iterator[None]:
         yield
 
 
-def side_by_side(first: Callable[[], First], second: Callable[[], Second], description: str) -> tuple[First, Second]:
+def side_by_side[First, Second](
+    first: Callable[[], First], second: Callable[[], Second], description: str
+) -> tuple[First, Second]:
     """Run `first` here and `second`, which `description` names, on another thread.
 
     If the caller fails or is interrupted, `second` ends at its next report of progress.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from trustgraph.errors import TrustgraphError
@@ -13,14 +13,13 @@ from trustgraph.errors import TrustgraphError
 if TYPE_CHECKING:
     from distributed import Client
 
-Scheduler: TypeAlias = "Client | str | None"
-Result = TypeVar("Result")
+type Scheduler = Client | str | None
 
 CONNECT_SECONDS = 10
 TASKS_PER_WORKER = 4
 
 
-def share_out(
+def share_out[Result](
     work: Callable[..., Result], shared: object, tasks: Iterable[tuple[Any, ...]], scheduler: Scheduler
 ) -> Iterator[Result]:
     """`work(shared, *task)` for each task, in order. A worker receives `shared` once, and few tasks are in flight."""
@@ -67,7 +66,7 @@ class _Parcel:
         self.content = content
 
 
-def _run(work: Callable[..., Result], shared: _Parcel, task: _Parcel) -> Result:
+def _run[Result](work: Callable[..., Result], shared: _Parcel, task: _Parcel) -> Result:
     return work(shared.content, *task.content)
 
 
