@@ -3,7 +3,7 @@
 #   docker compose up --wait
 services:
   neo4j:
-    image: neo4j:2026.08.1-community
+    image: neo4j:2026.10.2-community
     ports:
       - "127.0.0.1:7474:7474"
       - "127.0.0.1:7687:7687"

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 BROWSER_VERSION = "5.24.0"
 HEADER = """\
-# Neo4j Community and Browser: the runtime closure of org.neo4j:neo4j, plus org.neo4j.client:neo4j-browser.
+# Neo4j Community and Browser: the runtime closure of org.neo4j:neo4j less parquet-floor, plus neo4j-browser.
 # Written by scripts/pin_jars.py, which keeps the order. Java looks for each class in this order, so the jars that a
 # start loads most from (-Xlog:class+load) come first.
 # sha256 group:artifact:version[:classifier]
@@ -19,7 +19,12 @@ POM = """\
   <modelVersion>4.0.0</modelVersion>
   <groupId>pins</groupId><artifactId>pins</artifactId><version>1</version>
   <dependencies>
-    <dependency><groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>{neo4j}</version></dependency>
+    <dependency>
+      <groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>{neo4j}</version>
+      <exclusions> <!-- The importer's Parquet reader: it is only ever given CSV. -->
+        <exclusion><groupId>blue.strategic.parquet</groupId><artifactId>parquet-floor</artifactId></exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.neo4j.client</groupId><artifactId>neo4j-browser</artifactId><version>{browser}</version>
     </dependency>

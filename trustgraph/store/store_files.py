@@ -10,7 +10,7 @@ lazy from filelock import FileLock, Timeout
 
 from trustgraph.errors import StoreError
 
-VERSION = "2026.08.1"
+VERSION = "2026.10.2"
 VERSION_FILE = "neo4j-version"  # in the data folder, so that the two move as one. Homes of Neo4j 5.26 have none
 DATABASE = "neo4j"
 IMPORT_LOCK, SCRATCH = "import.lock", "importing-"
