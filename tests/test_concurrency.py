@@ -37,7 +37,7 @@ def test_writers_run_beside_fits_exports_and_lists(club, tmp_path, caplog):
         rng, written, removals = random.Random(number), {}, {club.rate: club.unrate, club.trust: club.untrust}
         while not done.is_set():
             user = rng.choice([*users[number::WRITERS], *(f"guest {number}-{k}" for k in range(4))])
-            edit, ends, value = rng.choice([(club.rate, items, rng.randint(1, 5)), (club.trust, users, rng.random())])
+            edit, ends, value = rng.choice([(club.rate, items, rng.randint(1, 5)), (club.trust, users, -rng.random())])
             pair, draw = (user, rng.choice(ends)), rng.random()
             if pair in lasting or user == pair[1]:
                 continue
@@ -62,7 +62,9 @@ def test_writers_run_beside_fits_exports_and_lists(club, tmp_path, caplog):
             ran = subprocess.run([sys.executable, "-m", "trustgraph", *command], capture_output=True, text=True)
             assert ran.returncode == 0 and "invalid" not in ran.stderr and "Deadlock" not in ran.stderr, ran.stderr
             if command[0] == "export":
-                assert lasting.items() <= rows_of(tg.Dataset.read(**export_files(tmp_path))).items()
+                exported = tg.Dataset.read(**export_files(tmp_path))
+                assert lasting.items() <= rows_of(exported).items()
+                assert (exported.trust["value"] > 0).sum() == (data.trust["value"] > 0).sum()  # writers only distrust
             calls[command[0]] += 1
 
     with ThreadPoolExecutor(WRITERS + 3) as pool:

@@ -190,14 +190,13 @@ class Run:
 
     def check_the_rest(self):
         graph = self.graph
-        assert not graph.abandon_loads()  # its turn also clears away what dead commands left on disk
+        assert not graph.abandon_loads()
         status, users = graph.status(), {user for (user,) in cypher(graph, "MATCH (u:User) RETURN u.id")}
         assert status["ratings"] + status["trusts"] == len(self.edges)
         assert (status["invalid"], status["backup"]) == (0, None)
         assert not cypher(graph, "MATCH (u)-[:IMPUTED|RECOMMENDED]->(i)<-[:RATED]-(u) RETURN u")
         assert len(cypher(graph, "MATCH (n) WHERE NOT (n:User OR n:Item) RETURN n")) == 2
         state = read_state(graph._database)
-        assert {path.name for path in graph._fits.folder(state, "").glob("*")} == {fit.id for _, fit in state.fits}
         (mark,) = (item for _, user, item in self.edges if user == "keeper")
         for model in status["models"]:
             assert mark in graph._fits.model(state, model).item_ids
@@ -220,5 +219,8 @@ def test_no_acknowledged_write_is_lost_and_no_state_is_wrong(local_server, monke
             while not (outcome := run.point(fault)):
                 pass
             outcomes[fault, *outcome] += 1
+        graph.fit("baseline")  # which clears away what dead commands left on disk
+        state = read_state(graph._database)
+        assert {path.name for path in graph._fits.folder(state, "").glob("*")} == {fit.id for _, fit in state.fits}
     print(*sorted(outcomes.items()), sep="\n")
     assert outcomes.total() == POINTS

@@ -8,6 +8,7 @@ from tests.communities import dataset, random_dataset
 from tests.faults import hurry, interrupted
 from tests.graphs import cypher, run, tables
 from trustgraph.errors import StoreError
+from trustgraph.store import loading
 from trustgraph.store.lock import Lock
 
 HEADERS = {"ratings": "user,item,rating", "trust": "truster,trustee,value", "seen": "user,item"}
@@ -85,6 +86,21 @@ def test_it_also_keeps_what_other_clients_changed_in_the_part_already_written(gr
     cypher(graph, "MATCH ()-[r:RATED]->() SET r.rating = 1.5")
     graph.load(DATA)
     assert graph.dataset().ratings["rating"].eq(1.5).all() and graph.status()["trusts"] == len(DATA.trust)
+
+
+def test_someone_whom_a_cut_short_load_has_yet_to_write_can_be_forgotten(graph, monkeypatch):
+    with interrupted(monkeypatch, "change_state begin_load nothing"):
+        graph.load(DATA)
+    run("forget", "u1", "--yes")
+    graph.load(DATA)
+    assert graph.unknown(["u1", "u2"]) == [("user", "u1")]
+
+
+def test_a_rating_given_just_before_the_first_scale_is_recorded_stays_valid(graph, monkeypatch):
+    digest = loading._digest
+    monkeypatch.setattr(loading, "_digest", lambda data: graph.rate("early", "i0", 9) or digest(data))
+    graph.load(DATA)
+    assert (graph.status()["rating_scale"], graph.status()["invalid"]) == ((1, 9), 0)
 
 
 def test_edits_during_a_load_stand(graph, monkeypatch):

@@ -263,4 +263,4 @@ class Graph:
                 return result
 
     def _exclusive(self, command: str) -> AbstractContextManager[Lock]:
-        return exclusive(self._database, self._home, command, then=self._fits.prune)
+        return exclusive(self._database, self._home, command, self._fits.prune if command in (FIT, REPLACE) else None)

@@ -59,7 +59,8 @@ def untrust(user: str, other: str) -> None:
 def forget(user: str, yes: bool) -> None:
     """Remove USER from the graph and from all answers now, and from fitted files at the next fit."""
     graph = open_graph()
-    graph.require([user])
+    if graph.unknown([user]) and "load" not in [*(held := graph.status())["cut_short"], held["running"]]:
+        graph.require([user])  # or else that load may have yet to write them
     confirm(f"Delete {user!r}, with their ratings and all trust to and from them?", yes)
     graph.forget(user)
     note(f"Forgot {user}. Run `trustgraph fit` to remove them from the fitted files too.")

@@ -59,13 +59,18 @@ def add(lock: Lock, data: Dataset) -> LoadReport:
     strength = None if len(data.trust) else state.strength
     begun = {"unfinished": [*others, LOAD], "scales": data.scales, "strength": strength}
     lock.change_state(begun, along_with="begin_load", load=load)
+    if state.scales.rating is None and data.scales.rating:  # until now, `rate` took any number
+        states.await_edits(database)
+        lock.change_state({"scales": data.scales._replace(rating=_scale_so_far(database, data) or data.scales.rating)})
     report = write_dataset(lock, data, load)
     rows = map(len, (data.ratings, data.trust, data.seen, data.items))
     owed = (
         state.loading if any(map(int.__lt__, rows, state.loading, strict=False)) else None
     )  # format 1 knew only a load's size
     if owed or database.read("other_loads", load=load):
-        report.notes.append("Another load is still cut short: run that one again too.")
+        report.notes.append(
+            "Another load is still cut short: run that one again too. Its rows then count as the later."
+        )
         others.append(LOAD)
     lock.change_state({"unfinished": others, "loading": owed}, along_with="end_loads", loads=load)
     return report

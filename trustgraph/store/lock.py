@@ -48,7 +48,7 @@ class Lock:
             if error_code(error).endswith("ArithmeticError"):
                 raise LockLostError(
                     f"This `{self.command}` was paused or cut off for so long that another command took its turn, "
-                    "so it has stopped. Run it again."
+                    "so it has stopped. `status` says whether it still needs running again."
                 ) from None
             raise
 
@@ -114,7 +114,7 @@ def exclusive(
     """Wait for the lock, and hold it. `then` gets the state as the holder leaves it, and the holder's token."""
     from filelock import FileLock
 
-    claim(database)
+    claim(database)  # before anything is made on disk
     lock, ended = Lock(database, command), Event()
     holder_file = _holder_file(home, lock.holder)
     with ExitStack() as stack:
@@ -126,6 +126,7 @@ def exclusive(
                 with task("Waiting for another command to end"):
                     while not lock.take(home):
                         time.sleep(POLL_SECONDS)
+                        claim(database)  # it may have been wiped meanwhile
             Thread(target=lock.beat, args=(ended,), daemon=True).start()
             yield lock
         finally:

@@ -66,11 +66,11 @@ def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tupl
     return Edges(sizes, [*chain(*lists)], trust).rows(users), np.flatnonzero([each is None for each in fetched])
 
 
-def read_dataset(database: Database, scales: Scales, times: bool = True, any_rating: bool = False) -> Dataset:
-    """All users' data. What is invalid is left out, with a warning and a note. `any_rating` waives the scale."""
+def read_dataset(database: Database, scales: Scales, times: bool = True) -> Dataset:
+    """All users' data. What is invalid is left out, with a warning and a note."""
     with task("Reading the graph"):
         found = fetch_rows(database, list(user_ids(database)), dated=times)[1]
-        rows, faults = valid_rows(database, found, None if any_rating else scales.rating, times)
+        rows, faults = valid_rows(database, found, scales.rating, times)
         del found
         items = [(item, *_details(*rest)) for item, *rest in _pages(database, "page_of_item_details") if is_id(item)]
         return Dataset(

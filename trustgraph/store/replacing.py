@@ -1,6 +1,5 @@
 """`load --replace`: export the old data, delete it, and load the new."""
 
-import time
 from pathlib import Path
 
 from trustgraph.data.dataset import Dataset
@@ -8,11 +7,10 @@ from trustgraph.home import private_folder
 from trustgraph.progress import task
 from trustgraph.store import state as states
 from trustgraph.store.batches import delete_all
-from trustgraph.store.database import Database
 from trustgraph.store.loading import ANY_LOAD, LoadReport, write_dataset
 from trustgraph.store.lock import Lock
 from trustgraph.store.reading import read_dataset
-from trustgraph.store.state import POLL_SECONDS, REPLACE
+from trustgraph.store.state import REPLACE
 
 
 def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
@@ -23,12 +21,12 @@ def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
     begun: dict[str, object] = {"replaced": lock.token, "frozen": None}
     if REPLACE not in state.unfinished:
         lock.change_state({"frozen": True})
-        _await_edits(database)
+        states.await_edits(database)
         begun |= {"unfinished": [*state.unfinished, REPLACE], "backup": backup.name}
     held = states.counts(database)
     if "backup" in begun and held["users"] + held["items"]:
         with task("Keeping a copy of the old data"):
-            read_dataset(database, state.scales, any_rating=True).write(private_folder(backup))
+            read_dataset(database, state.scales).write(private_folder(backup))
     load = ANY_LOAD + lock.holder
     lock.change_state(begun, along_with="begin_load", load=load)
     if held["users"] + held["items"]:
@@ -41,11 +39,3 @@ def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
     everyone = states.read_state(database).ever_forgotten()
     lock.change_state(ended, erased=everyone, along_with="end_loads", loads=ANY_LOAD)
     return report
-
-
-def _await_edits(database: Database) -> None:
-    """Those that passed their check before the freeze belong in the backup. Only the leader of a cluster knows them."""
-    waiting = {edit for (edit,) in database.write("edits_in_flight")}
-    while waiting:
-        time.sleep(POLL_SECONDS)
-        waiting &= {edit for (edit,) in database.write("edits_in_flight")}

@@ -38,7 +38,7 @@ class GraphState(NamedTuple):
     forgotten: tuple[int, ...] = ()  # keys of the users whom fitted files still hold
     erased: int = 0  # how many keys have left the front of `forgotten`
     strength: float | None = None  # the default for trust inference, as the last fit or clustering found it
-    token: int = 0  # the lock's, at the last change made under it
+    token: int = 0  # the lock's, when `fits` last changed
     replaced: int = 0  # the lock's token at the last `load --replace` that came as far as deleting
     backup: str | None = None  # the folder that holds the data from before an unfinished replacement
     frozen: bool = False  # whether edits must wait, since that backup is being made
@@ -140,6 +140,14 @@ def _constrain(database: Database, name: str, tries: int = 3) -> None:
             with suppress(StoreError):  # it is refused once the index has its constraint
                 database.write("drop_index", name=name)
             _constrain(database, name, tries - 1)
+
+
+def await_edits(database: Database) -> None:
+    """Wait for the edits that checked the state before its last change. Only the leader of a cluster knows them."""
+    waiting = {edit for (edit,) in database.write("edits_in_flight")}
+    while waiting:
+        time.sleep(POLL_SECONDS)
+        waiting &= {edit for (edit,) in database.write("edits_in_flight")}
 
 
 def counts(database: Database) -> dict[str, int]:

@@ -50,14 +50,14 @@ CALL () { MATCH (:User {id: $user})-[x:TRUSTS]->(:User {id: $end}) DELETE x RETU
 RETURN removed > 0;
 
 // name: forget
-// Every writer locks the state first, then loads, then users. A node that another application has linked to or
-// labelled stays, as theirs alone.
+// An unfinished load may have yet to write the user. Every writer locks the state first, then loads, then users.
+// A node that another application has linked to or labelled stays, as theirs alone.
 %when_writable
 SET s.version = randomUUID()
 WITH s
+CALL () { %unfinished_loads SET load.forgotten = load.forgotten + $key RETURN count(*) AS loads }
 CALL (s) {
   MATCH (u:User {id: $user})
-  CALL () { %unfinished_loads SET load.forgotten = load.forgotten + $key }
   SET s.forgotten = coalesce(s.forgotten, []) + $key
   REMOVE u.id, u.cluster
   WITH u
@@ -68,4 +68,4 @@ CALL (s) {
   FOREACH (_ IN CASE WHEN ours THEN [1] ELSE [] END | DELETE u)
   RETURN count(*) AS removed
 }
-RETURN removed > 0;
+RETURN removed + loads > 0;

@@ -10,31 +10,36 @@ MATCH (u:User {id: id})
 %given_users
 RETURN collect(id);
 
+// name: trust_value
+// Of the edge x between u and v. None counts as 1, but an edge that is being deleted has none either, and may be distrust.
+CASE WHEN x.value IS NULL THEN CASE WHEN EXISTS { (u)-[y:TRUSTS]-(v) WHERE y = x } THEN 1.0 END ELSE x.value END
+
 // name: trustees
 CALL (u) {
-  MATCH (u)-[x:TRUSTS]->(v:User) WITH x, v LIMIT $most
-  RETURN collect(coalesce(v.id, false)) AS trustees, collect(coalesce(x.value, 1.0)) AS values,
+  MATCH (u)-[x:TRUSTS]->(v:User) WITH u, x, v LIMIT $most
+  RETURN collect(coalesce(v.id, false)) AS trustees, collect(coalesce(%trust_value, false)) AS values,
          collect(%time_or_mark) AS trusted_at
 }
 
 // name: their_rows
+// Seen comes first, so that a pair that is rated meanwhile is in one list at least.
+CALL (u) {
+  MATCH (u)-[x:SEEN]->(i:Item) WITH x, i LIMIT $most
+  RETURN collect(coalesce(i.id, false)) AS seen, collect(%time_or_mark) AS seen_at
+}
 CALL (u) {
   MATCH (u)-[x:RATED]->(i:Item) WITH x, i LIMIT $most
   RETURN collect(coalesce(i.id, false)) AS rated, collect(coalesce(x.rating, false)) AS ratings,
          collect(%time_or_mark) AS rated_at
 }
 %trustees
-CALL (u) {
-  MATCH (u)-[x:SEEN]->(i:Item) WITH x, i LIMIT $most
-  RETURN collect(coalesce(i.id, false)) AS seen, collect(%time_or_mark) AS seen_at
-}
 WITH u, [id, rated, ratings, trustees, values, seen, rated_at, trusted_at, seen_at][..$fields] AS row
 
 // name: and_followers
 // Lists use them. Past 200, a few more or fewer change little, and null says to use those of the fit.
 WITH row + [CASE WHEN COUNT { (u)<-[:TRUSTS]-() } <= 200 THEN COLLECT {
-  MATCH (u)<-[t:TRUSTS]-(v:User) WHERE v <> u
-  WITH [v.id, coalesce(t.value, 1.0)] AS follower WHERE follower[0] IS :: STRING NOT NULL AND -1 <= follower[1] <= 1
+  MATCH (u)<-[x:TRUSTS]-(v:User) WHERE v <> u
+  WITH [v.id, %trust_value] AS follower WHERE follower[0] IS :: STRING NOT NULL AND -1 <= follower[1] <= 1
   RETURN follower
 } END] AS row
 
@@ -52,8 +57,8 @@ RETURN s.version AS row;
 // name: edge_by_edge
 // For users whose rows were too long, or held something invalid or doubled.
 %given_users
-MATCH (u)-[x:RATED|TRUSTS|SEEN]->(n) WHERE type(x) IN $types AND CASE WHEN x:TRUSTS THEN n:User ELSE n:Item END
-RETURN id, type(x), n.id, CASE type(x) WHEN 'RATED' THEN x.rating WHEN 'TRUSTS' THEN coalesce(x.value, 1.0) ELSE 1.0 END,
+MATCH (u)-[x:RATED|TRUSTS|SEEN]->(v) WHERE type(x) IN $types AND CASE WHEN x:TRUSTS THEN v:User ELSE v:Item END
+RETURN id, type(x), v.id, CASE type(x) WHEN 'RATED' THEN x.rating WHEN 'TRUSTS' THEN %trust_value ELSE 1.0 END,
        %time_or_mark, elementId(x);
 
 // name: page_of_users

@@ -37,7 +37,7 @@ SET s.graph = coalesce(s.graph, randomUUID()), s.version = randomUUID();
 MATCH (s:Trustgraph {key: 'state'})
 SET s.version = randomUUID()
 WITH s, CASE WHEN $erased > coalesce(s.erased, 0) THEN $erased - coalesce(s.erased, 0) ELSE 0 END AS leaving
-SET s += $changes, s.token = $token
+SET s += $changes, s.token = CASE WHEN $changes.fits IS NULL THEN s.token ELSE $token END
 SET s.forgotten = coalesce(s.forgotten, [])[leaving..], s.erased = coalesce(s.erased, 0) + leaving
 
 // name: nothing
