@@ -21,7 +21,7 @@ if __name__ == "__main__":
         train, test, _ = holdout(named(name))
         for device in ("cuda", "cpu"):
             tg.fit(demo_community(), "crbm", device=device)
-            _ = train.community
+            _ = train.interactions
             model, seconds = timed(tg.fit, train, "crbm", device=device)
             show(
                 name,

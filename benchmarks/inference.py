@@ -15,8 +15,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
 import trustgraph as tg
-from trustgraph.data.public import read_public
-from trustgraph.data.rows import Array
+from trustgraph._util.arrays import Array
+from trustgraph.io.public import read_public
 from trustgraph.trust import clusters
 from trustgraph.trust.inference import Inference, default_strength
 from trustgraph.trust.sampling import WORD, Samples
@@ -32,7 +32,7 @@ def timed[Result](work: Callable[..., Result], *arguments: object) -> tuple[Resu
 
 def with_scipy(samples: Samples, sources: Array) -> tuple[Array, float, float]:
     """The probabilities, the time to draw the graphs with numpy, and the time of one source's searches."""
-    edges, rng, users = samples.edges, np.random.default_rng(0), samples.edges.height()
+    edges, rng, users = samples.edges, np.random.default_rng(0), samples.edges.n_rows()
     counts, drawing, searching = np.zeros((len(sources), users)), 0.0, 0.0
 
     def graph_of(kept: Array) -> csr_array:
@@ -51,7 +51,7 @@ def with_scipy(samples: Samples, sources: Array) -> tuple[Array, float, float]:
 
 
 def measure(data: tg.Dataset, strength: float, sources: Array) -> dict[str, float]:
-    inference, everyone = Inference(data.community, strength, SAMPLES), np.arange(data.community.n_users)
+    inference, everyone = Inference(data.interactions, strength, SAMPLES), np.arange(data.interactions.n_users)
     expected, scipy_drawing, scipy_source = with_scipy(inference.both_ways()[0], sources)
     first = timed(inference.grid, sources[:1], everyone)[1]
     rows, times = zip(*(timed(inference.grid, source, everyone) for source in sources[:, None]), strict=True)
@@ -78,10 +78,10 @@ def measure(data: tg.Dataset, strength: float, sources: Array) -> dict[str, floa
 
 def main() -> None:
     data = read_public("epinions", os.environ.get("TRUSTGRAPH_DATA"))
-    community = data.community
-    sources = np.random.default_rng(0).choice(np.flatnonzero(community.trusted.sizes()), SOURCES, replace=False)
+    interactions = data.interactions
+    sources = np.random.default_rng(0).choice(np.flatnonzero(interactions.trusted.sizes()), SOURCES, replace=False)
     tg.cluster(data), tg.infer_trust(data, data.user_ids.ids[0])  # compiles the kernels
-    default = default_strength(community)
+    default = default_strength(interactions)
     table = pd.DataFrame({f"strength {each}": measure(data, each, sources) for each in (default, 0.5)})
     print(f"{SAMPLES:,} samples; means over {SOURCES} random users who trust someone\n{table.round(1).to_string()}\n")
 

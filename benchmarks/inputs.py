@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from trustgraph._util.arrays import Array
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.public import read_public
-from trustgraph.data.rows import Array
+from trustgraph.io.public import read_public
 
 
 def named(name: str) -> Dataset:

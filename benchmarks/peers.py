@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from trustgraph._util.arrays import Array
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.rows import Array, Rows
+from trustgraph.sparse.csr import CSR
 
 EASE_ITEMS = 10_000  # its weights are a dense square
 
@@ -18,7 +19,7 @@ def surprise_ratings(name: str, options: dict[str, Any], train: Dataset, pairs: 
     import surprise
 
     frame = surprise.Dataset.load_from_df(
-        train.ratings.iloc[:, :3], surprise.Reader(rating_scale=train.community.scale)
+        train.ratings.iloc[:, :3], surprise.Reader(rating_scale=train.interactions.scale)
     )
     fitted = getattr(surprise, name)(**options).fit(frame.build_full_trainset())
     return np.array([fitted.predict(*pair).est for pair in zip(pairs["user"], pairs["item"], strict=True)])
@@ -42,13 +43,13 @@ def myfm_ratings(train: Dataset, pairs: pd.DataFrame) -> Array:
     """Rank 10 and 200 Gibbs sweeps. A user is also what they rate and whom they trust; an item, who rates it."""
     import myfm
 
-    def unit_rows(rows: Rows, width: int) -> Any:
-        return rows.with_values(rows.sizes()[rows.owners()] ** -0.5).matrix(width)
+    def unit_rows(rows: CSR, width: int) -> Any:
+        return rows.with_values(rows.sizes()[rows.row_indices()] ** -0.5).to_scipy(width)
 
-    community = train.community
-    users, items = community.n_users, community.n_items
-    of_users = [sparse.identity(users), unit_rows(community.ratings, items), unit_rows(community.trust, users)]
-    of_items = [sparse.identity(items), unit_rows(community.raters, users)]
+    interactions = train.interactions
+    users, items = interactions.n_users, interactions.n_items
+    of_users = [sparse.identity(users), unit_rows(interactions.ratings, items), unit_rows(interactions.trust, users)]
+    of_items = [sparse.identity(items), unit_rows(interactions.raters, users)]
 
     def relations(frame: pd.DataFrame) -> list[Any]:
         sides = (train.user_ids.numbers(frame["user"]), of_users), (train.item_ids.numbers(frame["item"]), of_items)
@@ -61,9 +62,9 @@ def myfm_ratings(train: Dataset, pairs: pd.DataFrame) -> Array:
 
 
 def who_rated(train: Dataset) -> Any:
-    ratings = train.community.ratings
-    matrix = sparse.csr_matrix((np.ones(len(ratings.columns), np.float32), (ratings.owners(), ratings.columns)))
-    matrix.resize(train.community.n_users, train.community.n_items)
+    ratings = train.interactions.ratings
+    matrix = sparse.csr_matrix((np.ones(len(ratings.indices), np.float32), (ratings.row_indices(), ratings.indices)))
+    matrix.resize(train.interactions.n_users, train.interactions.n_items)
     return matrix
 
 
@@ -84,26 +85,26 @@ def als_scorer(train: Dataset, **options: Any) -> Callable[[Array], Array]:
 
 def ease_scorer(train: Dataset, ridge: float = 300) -> Callable[[Array], Array]:
     """Steck (2019): B = I - P / diag(P), with P = (XᵀX + ridge·I)⁻¹."""
-    head = np.argsort(-train.community.raters.sizes(), kind="stable")[:EASE_ITEMS]
+    head = np.argsort(-train.interactions.raters.sizes(), kind="stable")[:EASE_ITEMS]
     rated = who_rated(train)[:, head]
     precision = np.linalg.inv((rated.T @ rated + ridge * sparse.identity(len(head), np.float32)).toarray())
-    weights, places = -precision / precision.diagonal(), sparse.identity(train.community.n_items, format="csr")[head]
+    weights, places = -precision / precision.diagonal(), sparse.identity(train.interactions.n_items, format="csr")[head]
     return lambda users: (rated[users] @ weights) @ places
 
 
 def popularity_scorer(train: Dataset) -> Callable[[Array], Array]:
-    return lambda users: np.ones((len(users), 1)) * train.community.raters.sizes()
+    return lambda users: np.ones((len(users), 1)) * train.interactions.raters.sizes()
 
 
 def top_ten(train: Dataset, users: list[str], scorer: Callable[[Array], Array]) -> pd.DataFrame:
     """These peers ignore the ratings' values, so each score is helped by the item's shrunken share of likes."""
-    raters, ratings = train.community.raters, train.community.ratings
+    raters, ratings = train.interactions.raters, train.interactions.ratings
     likes, counts = raters.values > ratings.values.mean(), raters.sizes()
     share, lists = (raters.sums(likes) + 2 * likes.mean()) / (counts + 2), []
     numbers = train.user_ids.numbers(users)
     for block in np.array_split(numbers, -(-len(numbers) // 200)):
         scores, own = (scorer(block) + 1e-7 * counts / counts.max()) * share, ratings.take(block)
-        scores[own.owners(), own.columns] = scores[:, -1] = -np.inf
+        scores[own.row_indices(), own.indices] = scores[:, -1] = -np.inf
         best = np.argpartition(-scores, 10)[:, :10]
         lists.append(np.take_along_axis(best, np.take_along_axis(-scores, best, 1).argsort(), 1).ravel())
     items, ranks = train.item_ids.names(np.concatenate(lists)), list(range(1, 11)) * len(users)

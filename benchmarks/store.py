@@ -56,8 +56,8 @@ def first_loads(data: tg.Dataset) -> None:
 
 def latencies(graph: tg.Graph, data: tg.Dataset) -> None:
     """Calls take turns, so that each kind meets the same conditions. The first half warms the server up."""
-    rng, community = np.random.default_rng(0), data.community
-    (busiest,) = data.user_ids.names([np.argmax(community.ratings.sizes() + community.trust.sizes())])
+    rng, interactions = np.random.default_rng(0), data.interactions
+    (busiest,) = data.user_ids.names([np.argmax(interactions.ratings.sizes() + interactions.trust.sizes())])
     users, items = rng.choice(data.user_ids.ids, 2 * ASKED), rng.choice(data.ratings["item"].to_numpy(), 2 * ASKED)
     calls = {
         "RETURN 1": lambda user, item: graph.driver.execute_query("RETURN 1"),

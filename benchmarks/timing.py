@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from time import perf_counter
 from typing import Any
 
-from trustgraph.store.server import LocalServer
+from trustgraph.store.local.server import LocalServer
 
 TRUSTGRAPH = str(Path(sys.executable).with_name("trustgraph"))
 # A child's peak starts at its parent's, so a small process stands between the benchmark and the command.

@@ -5,20 +5,21 @@ import numpy as np
 import trustgraph as tg
 from benchmarks.inputs import named
 from benchmarks.timing import show, timed
-from trustgraph.compiled import kernel, uniform
-from trustgraph.data.rows import Array, Rows
+from trustgraph._util.arrays import Array
+from trustgraph._util.compiled import kernel, uniform
 from trustgraph.evaluation.splits import holdout
+from trustgraph.sparse.csr import CSR
 from trustgraph.trust.similarity import deviations_of, logistic, similar_items
 from trustgraph.trust.stops import ALMOST_CERTAIN
-from trustgraph.trust.walks import MOVES, Terrain, terrain_of
+from trustgraph.trust.walks import MOVES, WalkGraph, walk_graph_of
 
 WALKS = 1_000
 
 
 @kernel
-def separate_walks(terrain: Terrain, ratings: Rows, users: Array, items: Array) -> Array:
+def separate_walks(terrain: WalkGraph, ratings: CSR, users: Array, items: Array) -> Array:
     """One thread. Pairs come sorted by item, whose similarities, and each visited user's best, are computed once."""
-    moves, n_users, n_items = terrain.moves, len(terrain.keys), len(terrain.raters.starts) - 1
+    moves, n_users, n_items = terrain.moves, len(terrain.keys), len(terrain.raters.indptr) - 1
     sims, scratch, similar = np.zeros(n_items), np.zeros((n_items, 4)), np.empty(0, np.int32)
     looked, own, best, total = np.full(n_users, -1), np.empty(n_users), np.empty(n_users), np.empty(n_users)
     predictions, draws = np.empty(len(users)), 0
@@ -28,16 +29,16 @@ def separate_walks(terrain: Terrain, ratings: Rows, users: Array, items: Array) 
             similar, values = similar_items(terrain.deviations, item, scratch)
             sims[similar] = values
         weights = weighted = 0.0
-        for _ in range(WALKS if terrain.raters.starts[item] < terrain.raters.starts[item + 1] else 0):
+        for _ in range(WALKS if terrain.raters.indptr[item] < terrain.raters.indptr[item + 1] else 0):
             user, chance, surprise, rating = users[pair], 1.0, 0.0, np.nan
             for depth in range(MOVES + 1):
-                cells, draws = range(ratings.starts[user], ratings.starts[user + 1]), draws + 2
+                cells, draws = range(ratings.indptr[user], ratings.indptr[user + 1]), draws + 2
                 if looked[user] != item:
                     looked[user], own[user], best[user], total[user] = item, np.nan, 0, 0
                     for cell in cells:
-                        best[user] = max(best[user], sims[ratings.columns[cell]])
-                        total[user] += sims[ratings.columns[cell]]
-                        if ratings.columns[cell] == item:
+                        best[user] = max(best[user], sims[ratings.indices[cell]])
+                        total[user] += sims[ratings.indices[cell]]
+                        if ratings.indices[cell] == item:
                             own[user] = ratings.values[cell]
                 if not np.isnan(own[user]):
                     rating = own[user]
@@ -46,12 +47,12 @@ def separate_walks(terrain: Terrain, ratings: Rows, users: Array, items: Array) 
                 if uniform(np.uint64(draws)) < stop:
                     left = uniform(np.uint64(draws + 1)) * total[user]
                     for cell in cells:
-                        left -= sims[ratings.columns[cell]]
+                        left -= sims[ratings.indices[cell]]
                         if left < 0:
                             break
-                    rating, chance = ratings.values[cell], chance * stop * sims[ratings.columns[cell]] / total[user]
+                    rating, chance = ratings.values[cell], chance * stop * sims[ratings.indices[cell]] / total[user]
                     break
-                move, last, draw = terrain.starts[user], terrain.starts[user + 1] - 1, uniform(np.uint64(draws + 1))
+                move, last, draw = terrain.indptr[user], terrain.indptr[user + 1] - 1, uniform(np.uint64(draws + 1))
                 if move > last or depth == MOVES:
                     break
                 while move < last:
@@ -69,15 +70,15 @@ def separate_walks(terrain: Terrain, ratings: Rows, users: Array, items: Array) 
 if __name__ == "__main__":
     train, test, _ = holdout(named("epinions"))
     test = test.iloc[train.item_ids.numbers(test["item"]).argsort(kind="stable")]
-    model, community = tg.fit(train, "crbm-prtw", min_walks=WALKS, max_walks=WALKS), train.community
-    deviations, known = deviations_of(community.ratings, community.n_items), np.ones(community.n_users, bool)
-    weights = model.scorer.algorithm.move_weights(community.trust)
-    terrain = terrain_of(weights, community.raters, deviations, community.user_keys, known)
+    model, interactions = tg.fit(train, "crbm-prtw", min_walks=WALKS, max_walks=WALKS), train.interactions
+    deviations, known = deviations_of(interactions.ratings, interactions.n_items), np.ones(interactions.n_users, bool)
+    weights = model.scorer.algorithm.move_weights(interactions.trust)
+    terrain = walk_graph_of(weights, interactions.raters, deviations, interactions.user_keys, known)
     users, items = train.user_ids.numbers(test["user"]), train.item_ids.numbers(test["item"])
-    model.predict(test[:1]), separate_walks(terrain, community.ratings, users[:1], items[:1])  # compiles both
+    model.predict(test[:1]), separate_walks(terrain, interactions.ratings, users[:1], items[:1])  # compiles both
 
     ours, our_seconds = timed(model.predict, test)
-    plain, plain_seconds = timed(separate_walks, terrain, community.ratings, users, items)
+    plain, plain_seconds = timed(separate_walks, terrain, interactions.ratings, users, items)
     gaps = np.abs(ours["rating"] - plain)[ours["basis"] == "crbm-prtw"]
     show("pairs", "ours, s", "plain loop, s", "speed-up", "median gap in stars")
     show(len(test), our_seconds, plain_seconds, plain_seconds / our_seconds, gaps.median())

@@ -10,9 +10,9 @@ import trustgraph as tg
 from tests import lts_server
 from tests.graphs import wipe
 from trustgraph.data.demo import demo_community
-from trustgraph.store.java import SHORT_LIVED
-from trustgraph.store.server import LocalServer
-from trustgraph.store.store_files import VERSION
+from trustgraph.store.local.java import SHORT_LIVED
+from trustgraph.store.local.server import LocalServer
+from trustgraph.store.local.store_files import VERSION
 
 # Test workers and their servers share the cores, which idle maths threads and Java's optimiser would waste.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

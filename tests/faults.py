@@ -16,7 +16,7 @@ from trustgraph.errors import TrustgraphError
 from trustgraph.store import batches, database, lock
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["tests.faults", "trustgraph.graph", "trustgraph.fitting"])
+FORKS.set_forkserver_preload(["tests.faults", "trustgraph.service.graph", "trustgraph.service.fitting"])
 
 
 def hurry(change):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from trustgraph.store.jars import release_jars
+from trustgraph.store.local.jars import release_jars
 
 VERSION = "5.26.30"
 CHOSEN = os.environ.get("TRUSTGRAPH_TEST_NEO4J")

@@ -7,19 +7,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from trustgraph import limits
-from trustgraph.data.community import Community
+from trustgraph._util import limits
+from trustgraph._util.arrays import Array
+from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
-from trustgraph.data.rows import Array
+from trustgraph.data.interactions import Interactions
 from trustgraph.models.model import listed_ids
 from trustgraph.trust import clusters
 from trustgraph.trust.inference import SAMPLES, Inference, check_sampling, default_strength
-from trustgraph.workers import Scheduler, share_out
 
 PAIRS_PER_BLOCK = 4_000_000
 
 # Drawing the samples costs far more than a search, so the last draw lives as long as its data.
-_last_drawn: WeakKeyDictionary[Community, tuple[object, Inference]] = WeakKeyDictionary()
+_last_drawn: WeakKeyDictionary[Interactions, tuple[object, Inference]] = WeakKeyDictionary()
 
 type Names = pd.api.extensions.ExtensionArray
 
@@ -34,7 +34,7 @@ class _Question(NamedTuple):
     trustees: _Users
     named: bool  # whether the trustees were asked for by name
     n: int | None
-    stranger: int
+    unknown_index: int
 
 
 def infer_trust(data: Dataset, sources: object = None, **options: Any) -> pd.DataFrame:
@@ -65,12 +65,12 @@ def infer_trust_in_blocks(
     require_dataset(data)
     if n is not None:
         limits.check_count("n", n, limits.LIST_LENGTH)
-    inference = _inference(data.community, strength, samples, seed)
+    inference = _inference(data.interactions, strength, samples, seed)
     trusters, trustees = _users(data, sources), _users(data, targets)
-    question = _Question(inference, trustees, targets is not None, n, data.user_ids.stranger)
+    question = _Question(inference, trustees, targets is not None, n, data.user_ids.unknown_index)
     size = max(1, PAIRS_PER_BLOCK // max(len(trustees.names), 1))
     blocks = (slice(start, start + size) for start in range(0, max(len(trusters.names), 1), size))
-    return share_out(
+    return map_tasks(
         _answer, question, ((trusters.names[block], trusters.numbers[block]) for block in blocks), scheduler
     )
 
@@ -83,20 +83,22 @@ def cluster(
     `attrs["strength"]` holds the strength that was used.
     """
     require_dataset(data)
-    strength = default_strength(data.community) if strength is None else strength
-    labels = clusters.clusterings(data.community, strength, radius, seed, samples=samples)[0]
+    strength = default_strength(data.interactions) if strength is None else strength
+    labels = clusters.clusterings(data.interactions, strength, radius, seed, samples=samples)[0]
     frame = pd.DataFrame({"user": data.user_ids.array, "cluster": labels[:-1].astype(np.int64)})
     frame.attrs["strength"] = strength
     return frame
 
 
-def _inference(community: Community, strength: float | None, samples: int, seed: int) -> Inference:
+def _inference(interactions: Interactions, strength: float | None, samples: int, seed: int) -> Inference:
     check_sampling(strength, samples)
     limits.check_count("seed", seed, limits.SEED, least=0)
-    request, inference = _last_drawn.get(community, (None, None))
+    request, inference = _last_drawn.get(interactions, (None, None))
     if inference is None or request != (strength, samples, seed):
-        inference = Inference(community, default_strength(community) if strength is None else strength, samples, seed)
-        _last_drawn[community] = (strength, samples, seed), inference
+        inference = Inference(
+            interactions, default_strength(interactions) if strength is None else strength, samples, seed
+        )
+        _last_drawn[interactions] = (strength, samples, seed), inference
     return inference
 
 
@@ -108,10 +110,10 @@ def _users(data: Dataset, users: object) -> _Users:
 
 
 def _answer(question: _Question, names: Names, numbers: Array) -> pd.DataFrame:
-    inference, trustees, named, n, stranger = question
+    inference, trustees, named, n, unknown_index = question
     grid, samples = inference.grid(numbers, trustees.numbers), inference.samples
     if named:  # all unknown ids share one number, but each is only itself
-        grid[:, trustees.numbers == stranger] = 0
+        grid[:, trustees.numbers == unknown_index] = 0
         grid[np.asarray(names)[:, None] == np.asarray(trustees.names)] = 1
     else:
         grid[numbers[:, None] == trustees.numbers] = 0

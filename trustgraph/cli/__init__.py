@@ -11,6 +11,7 @@ from trustgraph.cli.evaluate import evaluate
 from trustgraph.cli.experiment import experiment
 from trustgraph.cli.output import ProgressDisplay, note
 from trustgraph.errors import InvalidDataWarning, TrustgraphError
+lazy from trustgraph._util.progress import listener
 
 
 class Commands(click.Group):
@@ -34,7 +35,6 @@ def main(in_demo: bool) -> None:
 
     With NEO4J_URI set, that server is used. Otherwise a local one starts on first need, in TRUSTGRAPH_HOME.
     """
-    from trustgraph.progress import listener
 
     gc.set_threshold(50_000)  # rows from Neo4j are millions of lists, which the collector would search over and over
     context = click.get_current_context()

@@ -1,10 +1,9 @@
 """Fitting, predicting and recommending."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import pandas as pd
 
 from trustgraph.cli.data import file_options
 from trustgraph.cli.options import (
@@ -17,9 +16,9 @@ from trustgraph.cli.options import (
 )
 from trustgraph.cli.output import note, plain, print_blocks, print_json, print_rows
 from trustgraph.cli.session import open_graph
-
-if TYPE_CHECKING:
-    from trustgraph.explanations import Explanation
+lazy from trustgraph.io.reading import read_ids, read_pairs
+lazy from trustgraph.models.explanations import Explanation
+lazy from trustgraph.models.settings import settings_of
 
 explain_option = click.option("--explain", is_flag=True, help="Give the reasons.")
 anonymous_option = click.option("--anonymous", is_flag=True, help="Give the reasons with no names, for end users.")
@@ -31,7 +30,6 @@ anonymous_option = click.option("--anonymous", is_flag=True, help="Give the reas
 @settings_option
 def fit(model: str, seed: int, settings: dict[str, Any]) -> None:
     """Fit a model to the graph. It answers from then on."""
-    from trustgraph.models.settings import settings_of
 
     settings_of(model, settings)
     graph = open_graph()
@@ -67,14 +65,12 @@ def predict(
     if pairs is not None:
         if user is not None or explain or anonymous:
             raise click.UsageError("--pairs goes with neither USER ITEM nor --explain.")
-        from trustgraph.data.reading import read_pairs
 
         wanted = read_pairs(pairs, **reading)
         print_rows(open_graph().predict_pairs(wanted, model=model, scheduler=scheduler), output_format)
         return
     if user is None or item is None:
         raise click.UsageError("Give USER and ITEM, or --pairs FILE.")
-    import pandas as pd
 
     graph = open_graph()
     graph.require([user], [item])
@@ -123,7 +119,6 @@ def recommend(
         raise click.UsageError("--explain goes with named users, not with --all.")
     if anonymous and len(set(users)) > 1:
         raise click.UsageError("--anonymous names nobody, so it goes with one user at a time.")
-    from trustgraph.data.reading import read_ids
 
     options |= {name: read_ids(path, encoding) for name, path in (("allow", allow), ("deny", deny)) if path}
     options["category"] = category or None
@@ -159,7 +154,6 @@ def print_explanations(
     if output_format == "json":
         print_json(rows)
         return
-    import pandas as pd
 
     reasons = [(each.user, each.item, r.kind, r.amount, r.share, r.text) for each in shown for r in each.reasons]
     print_rows(pd.DataFrame(reasons, columns=["user", "item", "kind", "amount", "share", "text"]), output_format)

@@ -1,20 +1,21 @@
 """Data in and out, and what the graph holds."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import pandas as pd
 
 from trustgraph.cli.options import format_option, yes_option
 from trustgraph.cli.output import note, print_json, print_rows, say
 from trustgraph.cli.session import confirm, home, in_demo, open_graph
-
-if TYPE_CHECKING:
-    from trustgraph.data.dataset import Dataset
-    from trustgraph.store.loading import LoadReport
+lazy from trustgraph.data.dataset import Dataset
+lazy from trustgraph.errors import InvalidDataWarning
+lazy from trustgraph.io.public import read_public
+lazy from trustgraph.store.connecting import local_server
+lazy from trustgraph.store.loading import LoadReport
+lazy from trustgraph.store.local.first_load import first_load
 
 TABLES = {
     "ratings": "user, item, rating, and perhaps a date",
@@ -85,10 +86,6 @@ def load(name: str | None, folder: str | None, replace: bool, abandon: bool, yes
         raise click.UsageError(f"Give a public set's name, or files with options, but not {name!r} and --{min(given)}.")
     if not name and (folder or not given.keys() & TABLES.keys()):
         raise click.UsageError("Name a public data set, or give a file with --ratings, --trust, --items or --seen.")
-    from trustgraph.data.dataset import Dataset
-    from trustgraph.data.public import read_public
-    from trustgraph.store.connecting import local_server
-    from trustgraph.store.first_load import first_load
 
     data = read_public(name, folder) if name else Dataset.read(**given)
     server = local_server(home(in_demo()), in_demo())
@@ -111,7 +108,6 @@ def _loaded(data: Dataset, replace: bool, yes: bool) -> LoadReport:
 @click.argument("folder")
 def export(folder: str) -> None:
     """Write the graph's data as CSV files that `load` reads back whole."""
-    from trustgraph.errors import InvalidDataWarning
 
     with warnings.catch_warnings(action="ignore", category=InvalidDataWarning):  # the notes say the same
         lacking = open_graph().export(folder)
@@ -124,7 +120,6 @@ def export(folder: str) -> None:
 @format_option
 def status(output_format: str) -> None:
     """Say what the graph holds, and how far it has moved since the last fit."""
-    import pandas as pd
 
     held = open_graph().status()
     counts = {kind: count for kind, count in held.items() if isinstance(count, int)}

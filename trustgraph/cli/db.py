@@ -8,8 +8,8 @@ import click
 
 from trustgraph.cli.output import note, say
 from trustgraph.cli.session import home, in_demo
-lazy from trustgraph.store.server import LocalServer, Running
-lazy from trustgraph.store.store_files import VERSION, StoreFiles
+lazy from trustgraph.store.local.server import LocalServer, Running
+lazy from trustgraph.store.local.store_files import VERSION, StoreFiles
 
 
 @click.group()

@@ -6,6 +6,7 @@ from trustgraph.cli.answers import print_explanations
 from trustgraph.cli.options import seed_option
 from trustgraph.cli.output import note, print_rows, say
 from trustgraph.cli.session import open_graph
+lazy from trustgraph.data.demo import demo_community
 
 NEXT = """
 Try next. --demo keeps a command on the demo's graph:
@@ -25,7 +26,6 @@ The server stays up until `trustgraph db stop`."""
 @seed_option
 def demo(seed: int) -> None:
     """Generate a small book club, load it, fit, and explain a recommendation. Your own graph isn't touched."""
-    from trustgraph.data.demo import demo_community
 
     graph = open_graph(demo=True)
     note(str(graph.load(demo_community(seed), replace=True)))

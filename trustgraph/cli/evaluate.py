@@ -1,9 +1,8 @@
 """`trustgraph evaluate`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import json
 
 import click
 
@@ -11,9 +10,9 @@ from trustgraph.cli.options import format_option, parse_value, scheduler_option,
 from trustgraph.cli.output import note, print_json, print_rows, say
 from trustgraph.cli.session import open_graph
 from trustgraph.models.registry import MODELS
-
-if TYPE_CHECKING:
-    from trustgraph.evaluation.result import Evaluation
+lazy import trustgraph as tg
+lazy from trustgraph.evaluation.result import Evaluation
+lazy from trustgraph.evaluation.sections import sections
 
 
 def _sweep(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, list[object]]:
@@ -61,7 +60,6 @@ sample_option = click.option("--sample", type=int, metavar="N", help="Predict on
 @format_option
 def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_format: str, **options: Any) -> None:
     """Measure models on ratings that they haven't seen. The stored graph is only read."""
-    import trustgraph as tg
 
     split = options["split"] = options["split"] or ("holdout" if options["folds"] is None else "k-fold")
     if options["folds"] is not None and split != "k-fold":
@@ -74,9 +72,6 @@ def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_f
 
 
 def present(result: Evaluation, output_format: str, report: Path | None, in_full: bool = False) -> None:
-    import json
-
-    from trustgraph.evaluation.sections import sections
 
     if output_format == "json":
         print_json(result.as_objects())

@@ -7,6 +7,8 @@ import click
 from trustgraph.cli.evaluate import present, report_option, sample_option
 from trustgraph.cli.options import format_option, seed_option
 from trustgraph.cli.output import note
+lazy from trustgraph.evaluation.experiments import EXPERIMENTS
+lazy from trustgraph.io.public import read_public
 
 
 @click.command()
@@ -27,8 +29,6 @@ def experiment(
     clusters       DuBois et al.: two recommenders with and without trust clusters
     leave-one-out  Massa and Avesani: user CF and MoleTrust
     """
-    from trustgraph.data.public import read_public
-    from trustgraph.evaluation.experiments import EXPERIMENTS
 
     data = read_public(data_set, folder)
     for text in data.notes:

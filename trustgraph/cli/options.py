@@ -1,14 +1,15 @@
 """Options that several commands share."""
 
+lazy import json
+
 import click
 
-from trustgraph import limits
+from trustgraph._util import limits
 from trustgraph.models.registry import DEFAULT, MODELS
 
 
 def parse_value(text: str) -> object:
     """A setting as typed: a JSON number, flag or list, or else a word."""
-    import json
 
     try:
         return json.loads(text.lower() if text.lower() in ("true", "false") else text)

@@ -1,19 +1,19 @@
 """Results go to standard output; progress and notes go to standard error."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+lazy import json
 
 import click
+lazy import pandas as pd
+lazy from rich.cells import cell_len
+lazy from rich.console import Console
+lazy from rich.markup import escape
+lazy from rich.progress import Progress, TimeElapsedColumn
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from rich.progress import Progress
-
-    from trustgraph.progress import Advance
+lazy from trustgraph._util.progress import Advance
+lazy from trustgraph.io.export import spreadsheet_safe
 
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _CONTROLS}
@@ -33,7 +33,6 @@ def note(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    import json
 
     click.echo(json.dumps(value, indent=2, default=str))
 
@@ -49,8 +48,6 @@ def print_blocks(frames: Iterable[pd.DataFrame], output_format: str) -> None:
         return
     for number, frame in enumerate(frames):
         if output_format == "csv":
-            from trustgraph.data.export import spreadsheet_safe
-
             text = spreadsheet_safe(frame).to_csv(index=False, header=not number, lineterminator="\n")
             click.echo(text, nl=False, color=True)  # `color` keeps click from editing escape codes out of ids
         else:
@@ -58,7 +55,6 @@ def print_blocks(frames: Iterable[pd.DataFrame], output_format: str) -> None:
 
 
 def _print_json_rows(frames: Iterable[pd.DataFrame]) -> None:
-    import json
 
     opening = "["
     for frame in frames:
@@ -71,7 +67,6 @@ def _print_json_rows(frames: Iterable[pd.DataFrame]) -> None:
 
 def _table(frame: pd.DataFrame, header: bool) -> str:
     """Aligned text that never cuts an id short. rich's tables take a millisecond a row."""
-    from rich.cells import cell_len
 
     columns = []
     for name, column in frame.items():
@@ -116,9 +111,6 @@ class ProgressDisplay:
 
     @contextmanager
     def _bar(self, description: str, total: int | None) -> Iterator[Advance]:
-        from rich.console import Console
-        from rich.markup import escape
-        from rich.progress import Progress, TimeElapsedColumn
 
         with ExitStack() as stack:
             if self.bars is None:

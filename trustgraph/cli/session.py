@@ -1,15 +1,11 @@
 """Which graph a command works on."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from pathlib import Path
 
 import click
 
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from trustgraph.graph import Graph
+lazy from trustgraph._util.paths import home_folder
+lazy from trustgraph.service.graph import Graph, connect
 
 
 def in_demo() -> bool:
@@ -17,14 +13,12 @@ def in_demo() -> bool:
 
 
 def home(demo: bool) -> Path:
-    from trustgraph.home import home_folder
 
     return home_folder() / "demo" if demo else home_folder()
 
 
 def open_graph(demo: bool = False) -> Graph:
     """The graph, closed when the command ends. The demo has a local server of its own, whatever NEO4J_URI says."""
-    from trustgraph.graph import connect
 
     demo = demo or in_demo()
     return click.get_current_context().with_resource(connect(home=home(demo), local=demo))

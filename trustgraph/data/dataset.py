@@ -10,18 +10,19 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from trustgraph._util.arrays import Array
 from trustgraph.data.categories import item_categories
-from trustgraph.data.community import Community
+from trustgraph.data.interactions import Interactions
 from trustgraph.data.kinds import KINDS
 from trustgraph.data.options import ReadOptions
-from trustgraph.data.rows import Array, Rows
 from trustgraph.data.scales import Origin, Scales, on_scales
 from trustgraph.data.validation import validated
 from trustgraph.data.vocabulary import Vocabulary, stable_keys
 from trustgraph.errors import InputError
-lazy from trustgraph.data.export import write_export
-lazy from trustgraph.data.mixups import check_ids_match
-lazy from trustgraph.data.reading import read_dataset
+from trustgraph.sparse.csr import CSR
+lazy from trustgraph.io.export import write_export
+lazy from trustgraph.io.reading import read_dataset
+lazy from trustgraph.io.sanity_checks import check_ids_match
 
 Source = str | PathLike[str] | pd.DataFrame  # "-" is standard input
 
@@ -98,20 +99,20 @@ class Dataset:
         return Vocabulary.of(item_categories(self.items)["category"])
 
     @cached_property
-    def community(self) -> Community:
+    def interactions(self) -> Interactions:
         """The same data as arrays. It doesn't depend on the order of the rows."""
         users, items, height = self.user_ids.numbers, self.item_ids.numbers, len(self.user_ids) + 1
-        ratings = Rows.of(users(self.ratings["user"]), items(self.ratings["item"]), self.ratings["rating"], height)
-        trust = Rows.of(users(self.trust["truster"]), users(self.trust["trustee"]), self.trust["value"], height)
-        seen = Rows.of(users(self.seen["user"]), items(self.seen["item"]), 1.0, height)
+        ratings = CSR.of(users(self.ratings["user"]), items(self.ratings["item"]), self.ratings["rating"], height)
+        trust = CSR.of(users(self.trust["truster"]), users(self.trust["trustee"]), self.trust["value"], height)
+        seen = CSR.of(users(self.seen["user"]), items(self.seen["item"]), 1.0, height)
         pairs = item_categories(self.items)
-        categories = Rows.of(
+        categories = CSR.of(
             items(pairs["item"]), self.category_ids.numbers(pairs["category"]), 1, len(self.item_ids) + 1
         )
-        return Community(ratings, trust, seen.without(ratings), categories, stable_keys([*self.user_ids.ids, ""]))
+        return Interactions(ratings, trust, seen.without(ratings), categories, stable_keys([*self.user_ids.ids, ""]))
 
     def times(self, table: Literal["ratings", "trust", "seen"]) -> Array | None:
-        """The UTC time of each edge in that table of `community`, or None if the table has no dates."""
+        """The UTC time of each edge in that table of `interactions`, or None if the table has no dates."""
         frame = getattr(self, table)
         if "at" not in frame:
             return None
@@ -121,7 +122,7 @@ class Dataset:
             rows, columns = self.user_ids.numbers(frame["user"]), self.item_ids.numbers(frame["item"])
         order = np.lexsort((columns, rows))
         if table == "seen":
-            order = order[~self.community.ratings.holds(rows[order], columns[order])]
+            order = order[~self.interactions.ratings.holds(rows[order], columns[order])]
         times: Array = frame["at"].dt.tz_convert(None).to_numpy("datetime64[us]")[order]
         return times
 

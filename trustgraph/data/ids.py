@@ -10,8 +10,8 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
+from trustgraph._util.limits import ID_CHARACTERS
 from trustgraph.errors import InputError
-from trustgraph.limits import ID_CHARACTERS
 
 
 def as_id(value: object, what: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trustgraph.data.rows import Array
+from trustgraph._util.arrays import Array
 
 
 class Vocabulary:
@@ -18,7 +18,7 @@ class Vocabulary:
     def __init__(self, ids: list[str], masked: frozenset[int] = frozenset()) -> None:
         self.ids = ids
         self.masked = masked  # numbers whose ids count as unknown
-        self.stranger = len(ids)
+        self.unknown_index = len(ids)
 
     @classmethod
     def of(cls, *columns: pd.Series[Any]) -> Vocabulary:
@@ -28,18 +28,18 @@ class Vocabulary:
         return len(self.ids)
 
     def __contains__(self, name: str) -> bool:
-        return self.number(name) != self.stranger
+        return self.number(name) != self.unknown_index
 
     def number(self, name: str) -> int:
         place = bisect_left(self.ids, name)
-        return place if self.ids[place : place + 1] == [name] and place not in self.masked else self.stranger
+        return place if self.ids[place : place + 1] == [name] and place not in self.masked else self.unknown_index
 
     def numbers(self, names: Sequence[str] | pd.Series[Any]) -> Array:
         if isinstance(names, pd.Series):
             places, distinct = pd.factorize(names)
             found: Array = self.numbers(distinct.tolist())[places]
             return found
-        return np.fromiter(map(self._numbers.get, names, repeat(self.stranger)), np.int32, len(names))
+        return np.fromiter(map(self._numbers.get, names, repeat(self.unknown_index)), np.int32, len(names))
 
     def names(self, numbers: Array | Iterable[int]) -> list[str]:
         return list(map(self.ids.__getitem__, np.asarray(numbers).tolist()))

@@ -1,7 +1,5 @@
 """Splitting the data, running the models, and putting the tables together."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib.metadata import version
@@ -11,17 +9,17 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from trustgraph import limits
+from trustgraph._util import limits
+from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, Source, require_dataset
 from trustgraph.errors import InputError
 from trustgraph.evaluation import significance, splits
-from trustgraph.evaluation.candidates import Candidate, Changes, Wanted, candidates_of
-from trustgraph.evaluation.fakes import fake_account_rows, plan_campaign
+from trustgraph.evaluation.attacks import fake_account_rows, plan_campaign
+from trustgraph.evaluation.configurations import Changes, Configuration, Wanted, configurations_of
 from trustgraph.evaluation.measures import VIEWS, list_measures, rating_measures, with_views
 from trustgraph.evaluation.result import Evaluation, digest_of
 from trustgraph.evaluation.splits import PAIR, Fold
 from trustgraph.evaluation.trials import Outcome, Trial, check_leave_one_out, pooled, run_trial
-from trustgraph.workers import Scheduler, share_out
 
 SPLITS = ("holdout", "k-fold", "time", "leave-one-out")
 MOST_FOLDS = 100
@@ -58,7 +56,7 @@ def evaluate(
     """
     require_dataset(data)
     limits.check_count("seed", seed, limits.SEED, least=0)
-    candidates = candidates_of(models, settings or {}, sweep or {})
+    candidates = configurations_of(models, settings or {}, sweep or {})
     parts, how = _folds(data, split, test_share, folds, test, seed)
     if split == "leave-one-out":
         check_leave_one_out(candidates)
@@ -75,7 +73,7 @@ def evaluate(
         for trust in networks.values()
         for fold, pairs in zip(parts, samples, strict=True)
     ]
-    done = iter(list(share_out(run_trial, Trial(candidates, seed, lists), trials, scheduler)))
+    done = iter(list(map_tasks(run_trial, Trial(candidates, seed, lists), trials, scheduler)))
     outcomes = {name: pooled([next(done) for _ in parts]) for name in networks}
 
     viewed = [with_views(fold.train.ratings, pairs) for fold, pairs in zip(parts, samples, strict=True)]
@@ -142,7 +140,7 @@ def _samples(parts: list[Fold], sample: int | None, seed: int) -> list[pd.DataFr
 
 
 def _tables(
-    pairs: pd.DataFrame, candidates: list[Candidate], outcomes: dict[str, list[Outcome]], span: float
+    pairs: pd.DataFrame, candidates: list[Configuration], outcomes: dict[str, list[Outcome]], span: float
 ) -> Evaluation:
     labels = [candidate.label for candidate in candidates]
     real, *altered = ((name, dict(zip(labels, found, strict=True))) for name, found in outcomes.items())

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse.csgraph import connected_components
 
 from trustgraph.data.dataset import Dataset
 from trustgraph.errors import InputError
-from trustgraph.evaluation.candidates import Candidate
+from trustgraph.evaluation.configurations import Configuration
 from trustgraph.evaluation.evaluate import evaluate
 from trustgraph.evaluation.result import Evaluation
 
@@ -18,9 +19,9 @@ RIVALS = ("trustwalker", "moletrust", "tidaltrust", "user-cf", "item-cf", "crbm"
 
 def walks(data: Dataset, **options: Any) -> Evaluation:
     """Yu and Zhang (2018): CRBM_PrTW against its rivals, the sweep of α, and each ingredient taken out in turn."""
-    paper = Candidate("crbm-prtw", {"alpha": PAPER_ALPHA})
-    alphas = [Candidate(paper.model, {"alpha": tenths / 10}) for tenths in range(1, 11)]
-    ablations = [Candidate(paper.model, {part: False}) for part in ("similarity", "trust_factor", "filling")]
+    paper = Configuration("crbm-prtw", {"alpha": PAPER_ALPHA})
+    alphas = [Configuration(paper.model, {"alpha": tenths / 10}) for tenths in range(1, 11)]
+    ablations = [Configuration(paper.model, {part: False}) for part in ("similarity", "trust_factor", "filling")]
     result = evaluate(data, [paper, *alphas, *ablations, *RIVALS], lists=False, **options)
     result.comparisons = result.comparisons[result.comparisons["label"] == paper.label]
     return result
@@ -28,11 +29,11 @@ def walks(data: Dataset, **options: Any) -> Evaluation:
 
 def clusters(data: Dataset, **options: Any) -> Evaluation:
     """DuBois et al. (2009): two recommenders with and without clusters, on the core of the trust network."""
-    models: list[Candidate] = []
+    models: list[Configuration] = []
     controls: dict[str, str] = {}
     for model, control in ("trust-clusters", "trust-cf"), ("pearson-clusters", "pearson"):
-        variants = [Candidate(model, {"radius": radius}) for radius in (1, 2, 3)]
-        models += [*variants, Candidate(control, {})]
+        variants = [Configuration(model, {"radius": radius}) for radius in (1, 2, 3)]
+        models += [*variants, Configuration(control, {})]
         controls |= {variant.label: control for variant in variants}
     core = network_core(data)
     result = evaluate(core, models, split="leave-one-out", **options)
@@ -49,13 +50,17 @@ def leave_one_out(data: Dataset, **options: Any) -> Evaluation:
 
     MoleTrust also runs uncentred, which gives the figures of the replication by Guo et al. (2012).
     """
-    models = [Candidate("user-cf", {}), Candidate("moletrust", {}), Candidate("moletrust", {"centred": False})]
+    models = [
+        Configuration("user-cf", {}),
+        Configuration("moletrust", {}),
+        Configuration("moletrust", {"centred": False}),
+    ]
     result = evaluate(data, models, sweep={"horizon": [1, 2, 3]}, split="leave-one-out", **options)
     result.comparisons = result.comparisons[result.comparisons["label"] == "user-cf"]
-    raters = data.community.raters
-    others = raters.sizes()[raters.owners()] - 1
+    raters = data.interactions.raters
+    others = raters.sizes()[raters.row_indices()] - 1
     if others.any():
-        rest, own = (raters.sums()[raters.owners()] - raters.values)[others > 0], raters.values[others > 0]
+        rest, own = (raters.sums()[raters.row_indices()] - raters.values)[others > 0], raters.values[others > 0]
         error = np.abs(rest / others[others > 0] - own).mean()
         result.notes.append(f"The other raters' mean has an MAE of {error:.4f}, and covers {np.mean(others > 0):.2%}.")
     return result
@@ -63,10 +68,9 @@ def leave_one_out(data: Dataset, **options: Any) -> Evaluation:
 
 def network_core(data: Dataset) -> Dataset:
     """What is said within the trust network's largest connected part, less the users who have only one contact."""
-    from scipy.sparse.csgraph import connected_components
 
-    community = data.community
-    edges = community.trusted.matrix(community.n_users)
+    interactions = data.interactions
+    edges = interactions.trusted.to_scipy(interactions.n_users)
     contacts = edges + edges.T
     parts = connected_components(contacts, directed=False)[1]
     kept = (parts == np.bincount(parts).argmax()) & (np.diff(contacts.indptr) > 1)

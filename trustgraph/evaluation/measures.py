@@ -1,7 +1,5 @@
 """Measures of predictions and lists. They take plain frames, so they can score any library's output."""
 
-from __future__ import annotations
-
 from hashlib import sha256
 from math import nan
 
@@ -9,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trustgraph.data.rows import Array
+from trustgraph._util.arrays import Array
 from trustgraph.errors import InputError
 
 LIST_LENGTH = 10

@@ -1,7 +1,5 @@
 """The report's figures. They are drawn without pyplot, so no window opens and no global state changes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from math import ceil
@@ -13,8 +11,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from trustgraph.data.community import Community
-from trustgraph.data.rows import Array
+from trustgraph._util.arrays import Array
+from trustgraph.data.interactions import Interactions
 from trustgraph.evaluation.result import Evaluation
 from trustgraph.trust.clusters import clusterings
 from trustgraph.trust.inference import Inference, default_strength
@@ -40,16 +38,16 @@ def plots(result: Evaluation) -> Iterator[Plot]:
             name = "α" if setting == "alpha" else setting
             legend = f"{model}, with its other settings fixed. The comparisons tell what is more than noise."
             yield Plot(f"RMSE against {name}", legend, against(name, rows))
-    community, seed = result.data.community, result.record["seed"]
-    if len(community.trusted.columns):
-        strength = default_strength(community)
-        labels = {radius: clusterings(community, strength, radius, seed)[0, :-1] for radius in RADII}
+    interactions, seed = result.data.interactions, result.record["seed"]
+    if len(interactions.trusted.indices):
+        strength = default_strength(interactions)
+        labels = {radius: clusterings(interactions, strength, radius, seed)[0, :-1] for radius in RADII}
         yield Plot("Cluster sizes", f"The largest clusters at strength {strength}.", cluster_sizes(labels))
         yield Plot(
             "Trust distance",
             f"-ln P from each row's user to each column's, for a sample from each of the largest clusters at radius "
             f"{GRID_RADIUS}, and then from the rest of the network. Dark is near.",
-            distance_grid(community, Inference(community, strength, seed=seed), labels[GRID_RADIUS], seed),
+            distance_grid(interactions, Inference(interactions, strength, seed=seed), labels[GRID_RADIUS], seed),
         )
 
 
@@ -111,8 +109,8 @@ def cluster_sizes(labels: dict[int, Array]) -> Figure:
     return figure
 
 
-def distance_grid(community: Community, inference: Inference, labels: Array, seed: int) -> Figure:
-    networked = np.flatnonzero(community.trusted.sizes() + community.trusters.sizes())
+def distance_grid(interactions: Interactions, inference: Inference, labels: Array, seed: int) -> Figure:
+    networked = np.flatnonzero(interactions.trusted.sizes() + interactions.trusters.sizes())
     shown = min(GRID_CLUSTERS, int(np.sum(np.bincount(labels) > 1)))
     mixed = np.random.default_rng(seed).permutation(networked)
     groups = [mixed[np.minimum(labels[mixed], shown) == group][: GRID_USERS // 4] for group in range(shown + 1)]

@@ -1,7 +1,5 @@
 """An evaluation as one HTML page that needs no network and runs no script."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64encode
 from html import escape
@@ -13,12 +11,12 @@ from string import Template
 
 import pandas as pd
 
-from trustgraph.drafts import drafted
+from trustgraph._util.atomic import atomic_write
+from trustgraph._util.progress import task
 from trustgraph.errors import InputError
 from trustgraph.evaluation.plots import Plot, plots
 from trustgraph.evaluation.result import Evaluation
 from trustgraph.evaluation.sections import Section, sections
-from trustgraph.progress import task
 
 FOLDED_FROM = 30  # rows
 
@@ -27,7 +25,7 @@ def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
     with task("Drawing the report"):
         page = _page(result)
     try:
-        with drafted(Path(path).expanduser()) as (file,):
+        with atomic_write(Path(path).expanduser()) as (file,):
             file.write(page.encode())
     except OSError as error:
         raise InputError(f"Can't write the report to {path}: {error.strerror}.") from error

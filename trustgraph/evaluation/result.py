@@ -1,7 +1,5 @@
 """What `evaluate` returns."""
 
-from __future__ import annotations
-
 import json
 from hashlib import sha256
 from os import PathLike
@@ -10,6 +8,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from trustgraph.data.dataset import Dataset
+lazy from trustgraph.evaluation.report import write_report
 
 DETAILS = ("views", "comparisons", "trust_effect", "fake_accounts")
 
@@ -44,7 +43,6 @@ class Evaluation(pd.DataFrame):
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write the tables and plots as one self-contained HTML page."""
-        from trustgraph.evaluation.report import write_report
 
         write_report(self, path)
 
@@ -56,8 +54,8 @@ def _objects(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 def digest_of(data: Dataset) -> str:
     """A SHA-256 of all that a model can see. The order of the rows doesn't count."""
-    community = data.community
+    interactions = data.interactions
     digest = sha256(json.dumps([data.user_ids.ids, data.item_ids.ids, data.category_ids.ids]).encode())
-    for array in (*community.ratings, *community.trust, *community.seen, *community.categories):
+    for array in (*interactions.ratings, *interactions.trust, *interactions.seen, *interactions.categories):
         digest.update(array.astype("<f8").tobytes())
     return digest.hexdigest()

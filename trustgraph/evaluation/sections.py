@@ -1,7 +1,5 @@
 """An evaluation as titled tables, narrow enough to read, for the terminal and the report alike."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

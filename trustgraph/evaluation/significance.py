@@ -1,13 +1,12 @@
 """Paired t-tests between two models' results on the same test."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import nan
 
 import numpy as np
+lazy from scipy.special import stdtr, stdtrit
 
-from trustgraph.data.rows import Array
+from trustgraph._util.arrays import Array
 from trustgraph.evaluation.measures import mean
 from trustgraph.evaluation.trials import Outcome
 
@@ -18,7 +17,6 @@ COLUMNS = ("measure", "on", "count", "difference", "low", "high", "p", "differin
 
 def paired_test(first: Array, second: Array) -> dict[str, float]:
     """The mean of first - second, its 95% interval, the two-sided p, and the share of the pairs that differ."""
-    from scipy.special import stdtr, stdtrit
 
     differences, count = first - second, len(first)
     differences[np.abs(differences) <= ROUNDING * (1 + np.abs(first))] = 0

@@ -1,7 +1,5 @@
 """Ways to hide ratings. Random choices hash the ids, so they depend on neither row order nor library versions."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from hashlib import sha256
 from typing import NamedTuple
@@ -9,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from trustgraph._util.arrays import Array
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.rows import Array
 from trustgraph.errors import InputError
 
 PAIR = ["user", "item"]

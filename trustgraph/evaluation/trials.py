@@ -1,7 +1,5 @@
 """Fitting the candidates on one fold and collecting their answers. Models are shown test pairs, never test ratings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from trustgraph.data.community import Community
+from trustgraph._util.arrays import Array
+from trustgraph._util.progress import task
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.rows import Array
+from trustgraph.data.interactions import Interactions
 from trustgraph.errors import InputError
-from trustgraph.evaluation.candidates import Candidate
+from trustgraph.evaluation.configurations import Configuration
 from trustgraph.evaluation.measures import LIST_LENGTH, judged_lists, ranked_users
 from trustgraph.evaluation.splits import PAIR, Fold
 from trustgraph.models.base import Algorithm
@@ -21,7 +20,6 @@ from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.models.model import Model, fit
 from trustgraph.models.registry import MODELS, algorithm_named
 from trustgraph.models.settings import settings_of
-from trustgraph.progress import task
 
 FALLBACK_FOLDS = 10
 # Settings that change no fitted array behind a prediction, so that a sweep of them needs one fit.
@@ -29,7 +27,7 @@ LATE_SETTINGS = {"crbm-prtw": {"alpha", "similarity", "trust_factor"}}
 
 
 class Trial(NamedTuple):
-    candidates: list[Candidate]
+    candidates: list[Configuration]
     seed: int
     lists: bool
 
@@ -64,7 +62,7 @@ def pooled(folds: list[list[Outcome]]) -> list[Outcome]:
     return outcomes
 
 
-def fitted(train: Dataset, candidates: list[Candidate], seed: int) -> Iterator[Model]:
+def fitted(train: Dataset, candidates: list[Configuration], seed: int) -> Iterator[Model]:
     model, last = None, None
     for candidate in candidates:
         late = LATE_SETTINGS.get(candidate.model, set())
@@ -73,12 +71,12 @@ def fitted(train: Dataset, candidates: list[Candidate], seed: int) -> Iterator[M
             model, last = fit(train, candidate.model, seed=seed, **candidate.changes), learned
         else:
             old = model.scorer.algorithm
-            new = type(old)(old.community, settings_of(*candidate), seed, old.state)
+            new = type(old)(old.interactions, settings_of(*candidate), seed, old.state)
             model = replace(model, scorer=replace(model.scorer, algorithm=new))
         yield model
 
 
-def check_leave_one_out(candidates: list[Candidate]) -> None:
+def check_leave_one_out(candidates: list[Configuration]) -> None:
     def able(name: str) -> bool:
         return algorithm_named(name).leave_one_out is not Algorithm.leave_one_out
 
@@ -96,23 +94,23 @@ def _answers(model: Model, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _left_out(model: Model, pairs: pd.DataFrame) -> pd.DataFrame:
-    community, estimates = model.scorer.community, model.scorer.algorithm.leave_one_out()
+    interactions, estimates = model.scorer.interactions, model.scorer.algorithm.leave_one_out()
     assert estimates is not None  # see `check_leave_one_out`
     cells = model.user_ids.numbers(pairs["user"]), model.item_ids.numbers(pairs["item"])
-    own = community.ratings.with_values(estimates).at(*cells)
-    fallback = community.ratings.with_values(_unseen_baseline(community, model.scorer.algorithm.seed)).at(*cells)
+    own = interactions.ratings.with_values(estimates).at(*cells)
+    fallback = interactions.ratings.with_values(_unseen_baseline(interactions, model.scorer.algorithm.seed)).at(*cells)
     predicted = np.clip(np.where(np.isnan(own), fallback, own), *model.scorer.scale)
     return pd.DataFrame({"predicted": predicted, "covered": ~np.isnan(own)})
 
 
-def _unseen_baseline(community: Community, seed: int) -> Array:
+def _unseen_baseline(interactions: Interactions, seed: int) -> Array:
     """Each rating, by a baseline that was fitted without the tenth of the ratings that holds it."""
-    ratings, plain = community.ratings, BaselineSettings()
+    ratings, plain = interactions.ratings, BaselineSettings()
     folds, estimates = np.random.default_rng(seed).permutation(len(ratings.values)) % FALLBACK_FOLDS, ratings.values * 0
     for fold in range(FALLBACK_FOLDS):
         hidden = folds == fold
-        rest = community.holding_out(hidden)
+        rest = interactions.holding_out(hidden)
         baseline = Baseline(rest, plain, seed, Baseline.learn(rest, plain, seed))
-        everyone = rest.profiles(np.arange(rest.n_users))
-        estimates[hidden] = baseline.predict(everyone, ratings.owners()[hidden], ratings.columns[hidden]).ratings
+        everyone = rest.histories(np.arange(rest.n_users))
+        estimates[hidden] = baseline.predict(everyone, ratings.row_indices()[hidden], ratings.indices[hidden]).ratings
     return estimates

@@ -1,16 +1,23 @@
 """The interface behind every model. Ids, clipping, the fallback and filters live around it, in `model`."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from trustgraph.data.community import Community, Profiles
-from trustgraph.data.rows import Array, Rows
+from trustgraph._util.arrays import Array
+from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.errors import InputError
+from trustgraph.sparse.csr import CSR
 
-type State = dict[str, Array]
+type State = dict[str, Array]  # its keys are a stored format, so they are spelled out and never taken from a field
+
+
+def prefixed(prefix: str, state: State) -> State:
+    return {f"{prefix}/{key}": array for key, array in state.items()}
+
+
+def unprefixed(prefix: str, state: State) -> State:
+    return {key.removeprefix(f"{prefix}/"): array for key, array in state.items() if key.startswith(f"{prefix}/")}
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Estimates(NamedTuple):
     high: Array | None = None
 
 
-class Part(NamedTuple):
+class Contribution(NamedTuple):
     """One reason behind an answer. An answer's amounts add up to it."""
 
     kind: str  # a key of `explanations.PHRASES`
@@ -52,33 +59,33 @@ class Algorithm[S: Settings](ABC):
     defaults: ClassVar[Settings] = Settings()
     reads_others: ClassVar[bool] = False  # whether a live answer wants other users' fresh rows: see `needs`
 
-    def __init__(self, community: Community, settings: S, seed: int, state: State) -> None:
-        self.community, self.settings, self.seed, self.state = community, settings, seed, state
+    def __init__(self, interactions: Interactions, settings: S, seed: int, state: State) -> None:
+        self.interactions, self.settings, self.seed, self.state = interactions, settings, seed, state
 
     @classmethod
-    def learn(cls, community: Community, settings: S, seed: int) -> State:
+    def learn(cls, interactions: Interactions, settings: S, seed: int) -> State:
         return {}
 
     @abstractmethod
-    def predict(self, asked: Profiles, rows: Array, items: Array) -> Estimates:
+    def predict(self, query: UserHistories, rows: Array, items: Array) -> Estimates:
         """The rating of each `items[k]` by the user in row `rows[k]` of `asked`."""
 
-    def needs(self, asked: Profiles, item: int) -> Array:
+    def needs(self, query: UserHistories, item: int) -> Array:
         """The users whose fresh rows a prediction for the first user in `asked` wants beside those already there."""
-        return asked.users[:0]
+        return query.users[:0]
 
-    def explain(self, asked: Profiles, item: int) -> list[Part]:
+    def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         """The parts of one covered prediction, for the first user in `asked`."""
         return []
 
-    def rank(self, asked: Profiles, allowed: Array, n: int) -> Rows | None:
+    def rank(self, query: UserHistories, allowed: Array, n: int) -> CSR | None:
         """For each user, scores of the best items that are allowed and untouched: `n` or more where possible.
 
         None, the default, ranks a shortlist by predicted rating.
         """
         return None
 
-    def explain_rank(self, asked: Profiles, item: int) -> list[Part]:
+    def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
         """The parts of one score from `rank`, for the one user in `asked`."""
         return []
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trustgraph.data.community import Community, Profiles
-from trustgraph.data.rows import Array, Rows
-from trustgraph.models.base import Algorithm, Estimates, Part, Settings, State, require
+from trustgraph._util.arrays import Array
+from trustgraph.data.interactions import Interactions, UserHistories
+from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, State, require
+from trustgraph.sparse.csr import CSR
 
 SWEEPS = 10
 
@@ -27,15 +28,15 @@ class Baseline(Algorithm[BaselineSettings]):
     defaults = BaselineSettings()
 
     @classmethod
-    def learn(cls, community: Community, settings: BaselineSettings, seed: int) -> State:
-        ratings, owners = community.ratings, community.ratings.owners()
-        mean = ratings.values.mean() if len(owners) else community.scale[0]
-        counts = np.bincount(ratings.columns, minlength=community.n_items)
-        user_biases = np.zeros(community.n_users)
+    def learn(cls, interactions: Interactions, settings: BaselineSettings, seed: int) -> State:
+        ratings, owners = interactions.ratings, interactions.ratings.row_indices()
+        mean = ratings.values.mean() if len(owners) else interactions.scale[0]
+        counts = np.bincount(ratings.indices, minlength=interactions.n_items)
+        user_biases = np.zeros(interactions.n_users)
         for _ in range(SWEEPS):
-            sums = np.bincount(ratings.columns, ratings.values - mean - user_biases[owners], community.n_items)
+            sums = np.bincount(ratings.indices, ratings.values - mean - user_biases[owners], interactions.n_items)
             state = {"mean": np.array(mean), "item_biases": sums / (counts + settings.item_shrinkage)}
-            user_biases = cls(community, settings, seed, state).user_biases(ratings)
+            user_biases = cls(interactions, settings, seed, state).user_biases(ratings)
         return state
 
     def item_means(self, items: Array) -> Array:
@@ -43,17 +44,17 @@ class Baseline(Algorithm[BaselineSettings]):
         means: Array = self.state["mean"] + self.state["item_biases"][items]
         return means
 
-    def user_biases(self, ratings: Rows) -> Array:
-        residuals = ratings.sums(ratings.values - self.item_means(ratings.columns))
+    def user_biases(self, ratings: CSR) -> Array:
+        residuals = ratings.sums(ratings.values - self.item_means(ratings.indices))
         biases: Array = residuals / (ratings.sizes() + self.settings.user_shrinkage)
         return biases
 
-    def predict(self, asked: Profiles, rows: Array, items: Array) -> Estimates:
-        return Estimates(self.item_means(items) + self.user_biases(asked.ratings)[rows])
+    def predict(self, query: UserHistories, rows: Array, items: Array) -> Estimates:
+        return Estimates(self.item_means(items) + self.user_biases(query.ratings)[rows])
 
-    def explain(self, asked: Profiles, item: int) -> list[Part]:
+    def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         return [
-            Part("average", float(self.state["mean"])),
-            Part("item_bias", float(self.state["item_biases"][item])),
-            Part("user_bias", float(self.user_biases(asked.ratings)[0])),
+            Contribution("average", float(self.state["mean"])),
+            Contribution("item_bias", float(self.state["item_biases"][item])),
+            Contribution("user_bias", float(self.user_biases(query.ratings)[0])),
         ]

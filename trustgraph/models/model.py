@@ -1,7 +1,5 @@
 """A fitted model as users see it: ids in, frames out."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,25 +9,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from trustgraph import limits
-from trustgraph.data.community import Profiles
+from trustgraph._util import limits
+from trustgraph._util.arrays import Array
+from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import as_id, as_ids
-from trustgraph.data.rows import Array, Rows
+from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
-from trustgraph.explanations import Explanation, reasons_from
+from trustgraph.models.explanations import Explanation, reasons_from
 from trustgraph.models.registry import DEFAULT, FALLBACK, algorithm_named
 from trustgraph.models.scorer import Scorer
 from trustgraph.models.settings import settings_of
-from trustgraph.workers import Scheduler, share_out
+from trustgraph.sparse.csr import CSR
+lazy from trustgraph.models.serialization import save_model
 
 LIST_ROWS_PER_BLOCK = 50_000
 REMOTE_BLOCKS = 32
 
 Pairs = pd.DataFrame | Iterable[tuple[object, object]]
 # Users' ids and a size in; groups of at most that many ids out, each with Profiles whose first rows are theirs.
-Source = Callable[[list[str], int], Iterator[tuple[list[str], Profiles]]]
+Source = Callable[[list[str], int], Iterator[tuple[list[str], UserHistories]]]
 
 
 class Prediction(NamedTuple):
@@ -68,17 +68,17 @@ class Model:
         pairs = _pair_frame(pairs)
         users, items = as_ids(pairs["user"], "user"), as_ids(pairs["item"], "item")
         names = Vocabulary.of(users)
-        by_user = Rows.of(names.numbers(users), np.arange(len(users)), 0.0, len(names))
+        by_user = CSR.of(names.numbers(users), np.arange(len(users)), 0.0, len(names))
         item_numbers, picks = self.item_ids.numbers(items), []
 
-        def tasks() -> Iterator[tuple[Profiles, Array, Array]]:
+        def tasks() -> Iterator[tuple[UserHistories, Array, Array]]:
             size = max(1, len(names) // (1 if scheduler is None else REMOTE_BLOCKS))
-            for group, asked in (source or self._fitted_groups)(names.ids, size):
+            for group, query in (source or self._fitted_groups)(names.ids, size):
                 theirs = by_user.take(names.numbers(group))
-                picks.append(theirs.columns)
-                yield asked, theirs.owners().astype(np.int64), item_numbers[theirs.columns]
+                picks.append(theirs.indices)
+                yield query, theirs.row_indices().astype(np.int64), item_numbers[theirs.indices]
 
-        blocks = list(share_out(Scorer.predict, self.scorer, tasks(), scheduler))
+        blocks = list(map_tasks(Scorer.predict, self.scorer, tasks(), scheduler))
         order = np.argsort(np.concatenate(picks))
         ratings, covered, *interval = (
             np.concatenate(parts)[order] for parts in zip(*blocks, strict=True) if parts[0] is not None
@@ -107,47 +107,47 @@ class Model:
             raise InputError(f"There is no filter {min(unknown)!r}. The filters are allow, deny and category.")
         allowed, groups = self.allowed(Filters(**filters)), deque[list[str]]()
 
-        def tasks() -> Iterator[tuple[Profiles, Array, int]]:
-            for group, asked in (source or self._fitted_groups)(names, max(1, LIST_ROWS_PER_BLOCK // n)):
+        def tasks() -> Iterator[tuple[UserHistories, Array, int]]:
+            for group, query in (source or self._fitted_groups)(names, max(1, LIST_ROWS_PER_BLOCK // n)):
                 groups.append(group)
-                yield asked, allowed, n
+                yield query, allowed, n
 
-        for lists in share_out(Scorer.recommend, self.scorer, tasks(), scheduler):
+        for lists in map_tasks(Scorer.recommend, self.scorer, tasks(), scheduler):
             yield self._list_frame(groups.popleft(), lists)
 
     def explain(
-        self, user: object, item: object, *, score: float | None = None, asked: Profiles | None = None
+        self, user: object, item: object, *, score: float | None = None, query: UserHistories | None = None
     ) -> Explanation:
         """The reasons for a predicted rating or, given the `score` that `recommend` gave the item, for that."""
         user, item = as_id(user, "user"), as_id(item, "item")
-        if asked is None:
-            asked = self.scorer.community.profiles(np.array([self.user_ids.number(user)]))
+        if query is None:
+            query = self.scorer.interactions.histories(np.array([self.user_ids.number(user)]))
         number = self.item_ids.number(item)
-        parts = self.scorer.explain(asked, number) if score is None else self.scorer.explain_rank(asked, number, score)
+        parts = self.scorer.explain(query, number) if score is None else self.scorer.explain_rank(query, number, score)
         reasons = reasons_from(parts, user, self.user_ids, self.item_ids)
         if score is not None:
             return Explanation(user, item, self.name, reasons, score=score)
-        return Explanation(reasons=reasons, **self.prediction(user, item, asked)._asdict())
+        return Explanation(reasons=reasons, **self.prediction(user, item, query)._asdict())
 
-    def prediction(self, user: str, item: str, asked: Profiles) -> Prediction:
+    def prediction(self, user: str, item: str, query: UserHistories) -> Prediction:
         """One rating by the first user in `asked`."""
-        answers = self.scorer.predict(asked, np.zeros(1, np.int64), np.array([self.item_ids.number(item)], np.int32))
+        answers = self.scorer.predict(query, np.zeros(1, np.int64), np.array([self.item_ids.number(item)], np.int32))
         low, high = (None if end is None else float(end[0]) for end in (answers.low, answers.high))
         return Prediction(
             user, item, float(answers.ratings[0]), self.name if answers.covered[0] else FALLBACK, low, high
         )
 
-    def _fitted_groups(self, names: list[str], size: int) -> Iterator[tuple[list[str], Profiles]]:
+    def _fitted_groups(self, names: list[str], size: int) -> Iterator[tuple[list[str], UserHistories]]:
         for group in blocks_of(names, size):
-            yield group, self.scorer.community.profiles(self.user_ids.numbers(group))
+            yield group, self.scorer.interactions.histories(self.user_ids.numbers(group))
 
-    def _list_frame(self, names: list[str], lists: Rows) -> pd.DataFrame:
-        owners = lists.owners()
+    def _list_frame(self, names: list[str], lists: CSR) -> pd.DataFrame:
+        owners = lists.row_indices()
         return pd.DataFrame(
             {
                 "user": pd.array(names, dtype="str").take(owners),
-                "item": pd.array(self.item_ids.names(lists.columns), dtype="str"),
-                "rank": np.arange(len(owners)) - lists.starts[owners] + 1,
+                "item": pd.array(self.item_ids.names(lists.indices), dtype="str"),
+                "rank": np.arange(len(owners)) - lists.indptr[owners] + 1,
                 "score": lists.values,
             },
             copy=False,
@@ -166,9 +166,9 @@ class Model:
                 raise InputError(
                     f"No item had the category {' or '.join(map(repr, wanted))} when the model was fitted."
                 )
-            categories = self.scorer.community.categories
-            allowed &= categories.sums(np.isin(categories.columns, self.category_ids.numbers(wanted))) > 0
-        allowed[self.item_ids.stranger] = False
+            categories = self.scorer.interactions.categories
+            allowed &= categories.sums(np.isin(categories.indices, self.category_ids.numbers(wanted))) > 0
+        allowed[self.item_ids.unknown_index] = False
         return allowed
 
     def without_users(self, users: Array) -> Model:
@@ -178,7 +178,6 @@ class Model:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write arrays and versioned JSON, which `load_model` reads."""
-        from trustgraph.models.files import save_model
 
         save_model(self, folder)
 
@@ -215,5 +214,5 @@ def fit(data: Dataset, model: str = DEFAULT, *, seed: int = 0, **settings: objec
     kind, chosen = algorithm_named(model), settings_of(model, settings)
     if data.ratings.empty and data.seen.empty:
         raise InputError("There are no ratings to fit. Load some first.")
-    scorer = Scorer.fit(kind, data.community, chosen, int(seed))
+    scorer = Scorer.fit(kind, data.interactions, chosen, int(seed))
     return Model(model, data.user_ids, data.item_ids, data.category_ids, scorer)

@@ -1,33 +1,27 @@
 """The models by name. Each is imported when it is first used."""
 
-from __future__ import annotations
-
 from importlib import import_module
+lazy from typing import Any
 
 from trustgraph.errors import InputError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from trustgraph.models.base import Algorithm
+lazy from trustgraph.models.base import Algorithm
 
 DEFAULT = "blend"
 FALLBACK = "baseline"
 MODELS = {
     "blend": "blend.algorithm.Blend",
     "baseline": "baseline.Baseline",
-    "crbm": "crbm.Crbm",
-    "crbm-prtw": "crbm_prtw.CrbmPrtw",
-    "trustwalker": "trustwalker.TrustWalker",
-    "tidaltrust": "tidaltrust.TidalTrust",
-    "moletrust": "moletrust.MoleTrust",
-    "trust-cf": "trust_cf.TrustCf",
-    "trust-clusters": "trust_cf.TrustClusters",
-    "pearson": "user_cf.Pearson",
-    "pearson-clusters": "user_cf.PearsonClusters",
-    "user-cf": "user_cf.UserCf",
-    "item-cf": "item_cf.ItemCf",
+    "crbm": "rbm.crbm.Crbm",
+    "crbm-prtw": "walk.crbm_prtw.CrbmPrtw",
+    "trustwalker": "walk.trustwalker.TrustWalker",
+    "tidaltrust": "knn.tidaltrust.TidalTrust",
+    "moletrust": "knn.moletrust.MoleTrust",
+    "trust-cf": "knn.trust_cf.TrustCf",
+    "trust-clusters": "knn.trust_cf.TrustClusters",
+    "pearson": "knn.user_cf.Pearson",
+    "pearson-clusters": "knn.user_cf.PearsonClusters",
+    "user-cf": "knn.user_cf.UserCf",
+    "item-cf": "knn.item_cf.ItemCf",
 }
 
 

@@ -9,6 +9,7 @@ from typing import get_args, get_origin, get_type_hints
 from trustgraph.errors import InputError
 from trustgraph.models.base import Settings
 from trustgraph.models.registry import algorithm_named
+lazy from trustgraph.data.ids import as_id
 
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "a word"}
 
@@ -26,8 +27,6 @@ def settings_of(model: str, changes: Mapping[str, object]) -> Settings:
 
 def _typed(name: str, value: object, hint: type) -> object:
     if get_origin(hint) is tuple:  # of ids
-        from trustgraph.data.ids import as_id
-
         return tuple(as_id(each, name) for each in (value if isinstance(value, list | tuple) else [value]))
     kind, *optional = get_args(hint) or [hint]
     if value is None and optional:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from trustgraph.data.rows import Array, Rows
+from trustgraph._util.arrays import Array
+from trustgraph._util.progress import task
 from trustgraph.errors import StoreError
-from trustgraph.progress import task
+from trustgraph.sparse.csr import CSR
 from trustgraph.store.database import OUT_OF_MEMORY, error_code
 from trustgraph.store.lock import Lock
 
@@ -65,13 +66,13 @@ def delete_all(lock: Lock, name: str) -> None:
 
 
 def rows_by_user(
-    edges: Rows, users: Sequence[str], ends: Array, first: int, last: int, *extras: Array | None
+    edges: CSR, users: Sequence[str], ends: Array, first: int, last: int, *extras: Array | None
 ) -> list[list[Any]]:
     """For each user in the range: the id, the ids at the edges' ends, the values, and a list from each of `extras`."""
-    cells = slice(edges.starts[first], edges.starts[last])
-    lists = [ends[edges.columns[cells]].tolist(), edges.values[cells].tolist()]
+    cells = slice(edges.indptr[first], edges.indptr[last])
+    lists = [ends[edges.indices[cells]].tolist(), edges.values[cells].tolist()]
     lists += [[] if extra is None else extra[cells].tolist() for extra in extras]
-    bounds = pairwise((edges.starts[first : last + 1] - cells.start).tolist())
+    bounds = pairwise((edges.indptr[first : last + 1] - cells.start).tolist())
     return [
         [user, *(values[start:stop] for values in lists)]
         for user, (start, stop) in zip(users[first:last], bounds, strict=True)

@@ -3,16 +3,14 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import neo4j
 
 from trustgraph.errors import InputError, StoreError
 from trustgraph.store.database import Database
-from trustgraph.store.store_files import DATABASE
-
-if TYPE_CHECKING:
-    from trustgraph.store.server import LocalServer
+from trustgraph.store.local.store_files import DATABASE
+lazy from trustgraph.store.local.server import LocalServer
 
 
 def open_database(
@@ -40,7 +38,6 @@ def open_database(
 
 def local_server(home: Path, local: bool) -> LocalServer | None:
     """The home's server, unless NEO4J_URI names another. With `local`, no NEO4J_ variable counts."""
-    from trustgraph.store.server import LocalServer
 
     if not local:
         if os.environ.get("NEO4J_URI"):

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import neo4j
 from neo4j.exceptions import (
@@ -23,9 +23,7 @@ from neo4j.exceptions import (
 
 from trustgraph.errors import StoreError
 from trustgraph.store.statements import statement
-
-if TYPE_CHECKING:
-    from trustgraph.store.server import LocalServer
+lazy from trustgraph.store.local.server import LocalServer
 
 OLDEST_SERVER = (5, 26)
 CONNECT_SECONDS = 4.0

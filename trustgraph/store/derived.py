@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from trustgraph._util.arrays import Array
+from trustgraph._util.progress import task
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.rows import Array, Rows, starts_of
-from trustgraph.progress import task
+from trustgraph.sparse.csr import CSR, indptr_of
 from trustgraph.store import state as states
 from trustgraph.store.batches import rows_by_user, write_batches, write_rows
 from trustgraph.store.lock import Lock
 
 
 class Annotations(NamedTuple):
-    imputed: Rows
+    imputed: CSR
     similarities: Array  # for each of the community's trust edges
     weights: Array
-    imputed_trust: Rows
+    imputed_trust: CSR
     imputed_weights: Array
 
 
@@ -47,11 +48,11 @@ def write_lists(lock: Lock, users: list[str], blocks: Iterator[pd.DataFrame]) ->
     with lock.marked_unfinished(), task("Writing lists", len(users)) as advance:
         for lists in chain([first], blocks):
             (owners, names), (columns, items) = pd.factorize(lists["user"]), pd.factorize(lists["item"])
-            edges = Rows(starts_of(np.bincount(owners)), columns, lists["score"].to_numpy())
+            edges = CSR(indptr_of(np.bincount(owners)), columns, lists["score"].to_numpy())
             _replace_edges(lock, "RECOMMENDED", edges, names.tolist(), items.tolist())
             without_list.difference_update(names.tolist())
             advance(len(names))
-        _replace_edges(lock, "RECOMMENDED", Rows.empty(len(without_list)), list(without_list), [])
+        _replace_edges(lock, "RECOMMENDED", CSR.empty(len(without_list)), list(without_list), [])
         clear_forgotten(lock, users)
 
 
@@ -62,7 +63,7 @@ def clear_forgotten(lock: Lock, users: Sequence[str]) -> None:
 
 
 def _replace_edges(
-    lock: Lock, kind: str, edges: Rows, users: list[str], ends: list[str], extras: Array | None = None
+    lock: Lock, kind: str, edges: CSR, users: list[str], ends: list[str], extras: Array | None = None
 ) -> None:
     names = np.array(ends, object)
 
@@ -73,7 +74,7 @@ def _replace_edges(
 
 
 def _write_weights(lock: Lock, data: Dataset, annotations: Annotations) -> None:
-    trust, users = data.community.trust, data.user_ids.ids
+    trust, users = data.interactions.trust, data.user_ids.ids
     names, weights = np.array(users, object), np.column_stack([annotations.similarities, annotations.weights])
 
     def parameters(first: int, last: int) -> dict[str, Any]:

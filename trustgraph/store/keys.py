@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trustgraph.data.rows import Array
+from trustgraph._util.arrays import Array
 from trustgraph.data.vocabulary import stable_keys
 
 

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import neo4j
 import numpy as np
 
+from trustgraph._util.arrays import Array
 from trustgraph.data.categories import split_categories
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.rows import Array
 from trustgraph.data.scales import Range, rating_scale_of, spanning
 from trustgraph.data.table import counted
 from trustgraph.errors import StoreError
@@ -101,7 +101,7 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
     tallies, offset = {}, len(details)
     for kind, table in TABLES.items():
         tallies[kind] = _write_edges(lock, data, kind, load, offset, done)
-        offset += len(getattr(data.community, table).columns)
+        offset += len(getattr(data.interactions, table).indices)
     if any(before[kind] for kind in ("seen", "imputed", "imputed_trusts", "recommended")):
         write_rows(lock, "drop_superseded", data.user_ids.ids, "Dropping what is superseded")
 
@@ -116,7 +116,13 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
 
 
 def sizes_of(data: Dataset) -> dict[str, int]:
-    sizes = len(data.user_ids), len(data.item_ids), len(data.ratings), len(data.trust), len(data.community.seen.columns)
+    sizes = (
+        len(data.user_ids),
+        len(data.item_ids),
+        len(data.ratings),
+        len(data.trust),
+        len(data.interactions.seen.indices),
+    )
     return dict(zip(KINDS, sizes, strict=True))
 
 
@@ -129,17 +135,17 @@ def stored_category(joined: object) -> str | list[str] | None:
 def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, done: int) -> Counter[str]:
     """A load's progress counts the rows of all its stages. This stage's are edges, and start at `offset`."""
     table, users = TABLES[kind], data.user_ids.ids
-    edges, start = getattr(data.community, table), max(0, done - offset)
-    if start >= len(edges.columns):
+    edges, start = getattr(data.interactions, table), max(0, done - offset)
+    if start >= len(edges.indices):
         return Counter()
     ends, user_keys = users if table == "trust" else data.item_ids.ids, keys_of(users)
-    names, owners = np.array(ends, object), edges.owners()
-    owner_keys, end_keys = user_keys[owners], keys_of(ends)[edges.columns]
+    names, owners = np.array(ends, object), edges.row_indices()
+    owner_keys, end_keys = user_keys[owners], keys_of(ends)[edges.indices]
     keys = edge_keys(table, owner_keys, end_keys)
     extras = _microseconds(data.times(table)), keys, end_keys if table == "trust" else None
 
     def parameters(first: int, last: int) -> dict[str, Any]:
-        part, low, high = edges._replace(starts=edges.starts.clip(first, last)), owners[first], owners[last - 1] + 1
+        part, low, high = edges._replace(starts=edges.indptr.clip(first, last)), owners[first], owners[last - 1] + 1
         rows = zip(rows_by_user(part, users, names, low, high, *extras), user_keys[low:high].tolist(), strict=True)
         return {"rows": [[*row, key] for row, key in rows if row[1]], "load": load, "done": offset + last}
 
@@ -172,7 +178,7 @@ def _digest(data: Dataset) -> str:
     digest = sha256(json.dumps([data.user_ids.ids, data.item_ids.ids, _details(data)]).encode())
     for table in TABLES.values():
         times = data.times(table)
-        for array in (*getattr(data.community, table), *([] if times is None else [times.view(np.int64)])):
+        for array in (*getattr(data.interactions, table), *([] if times is None else [times.view(np.int64)])):
             digest.update(np.ascontiguousarray(array))
     return digest.hexdigest()
 

@@ -13,10 +13,11 @@ from typing import Any
 from uuid import uuid4
 
 import neo4j
+lazy from filelock import FileLock
 
+from trustgraph._util.paths import private_folder
+from trustgraph._util.progress import task
 from trustgraph.errors import InputError, LockLostError, StoreError
-from trustgraph.home import private_folder
-from trustgraph.progress import task
 from trustgraph.store.database import Database, Records, error_code
 from trustgraph.store.state import POLL_SECONDS, GraphState, as_properties, claim, state_from
 from trustgraph.store.statements import statement
@@ -112,7 +113,6 @@ def exclusive(
     database: Database, home: Path, command: str, then: Callable[[GraphState, int], None] | None = None
 ) -> Iterator[Lock]:
     """Wait for the lock, and hold it. `then` gets the state as the holder leaves it, and the holder's token."""
-    from filelock import FileLock
 
     claim(database)  # before anything is made on disk
     lock, ended = Lock(database, command), Event()
@@ -147,7 +147,6 @@ def current_holder(database: Database) -> dict[str, str] | None:
 
 def has_died(holder: str, home: Path) -> bool:
     """A holder keeps a file in its home locked, so others there needn't wait for a dead one's lease to end."""
-    from filelock import FileLock
 
     if (path := _holder_file(home, holder)).exists():
         with suppress(OSError), FileLock(path, blocking=False):

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from trustgraph._util.arrays import Array
 from trustgraph.data.ids import is_id
-from trustgraph.data.rows import Array, Rows
 from trustgraph.data.scales import Range
 from trustgraph.data.vocabulary import Vocabulary
+from trustgraph.sparse.csr import CSR
 
 ANY_RATING = (-float(np.finfo(float).max), float(np.finfo(float).max))
 NO_ROW: tuple[Any, ...] = (None, (), (), (), (), ())
@@ -30,11 +31,11 @@ class Edges(NamedTuple):
     values: Array
     times: Array | None = None
 
-    def rows(self, vocabulary: Vocabulary) -> Rows:
+    def rows(self, vocabulary: Vocabulary) -> CSR:
         height = len(self.sizes)
         if not self.ends:
-            return Rows.empty(height)
-        return Rows.of(np.repeat(np.arange(height), self.sizes), vocabulary.numbers(self.ends), self.values, height)
+            return CSR.empty(height)
+        return CSR.of(np.repeat(np.arange(height), self.sizes), vocabulary.numbers(self.ends), self.values, height)
 
     def frame(self, users: list[str], columns: Sequence[str]) -> pd.DataFrame:
         starts = pd.array(users, dtype="str").take(np.repeat(np.arange(len(users)), self.sizes))

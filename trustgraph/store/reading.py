@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trustgraph._util.arrays import Array
+from trustgraph._util.progress import task
 from trustgraph.data.categories import join_categories
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.ids import is_id
-from trustgraph.data.rows import Array, Rows
 from trustgraph.data.scales import Range, Scales
 from trustgraph.data.vocabulary import Vocabulary
-from trustgraph.progress import task
+from trustgraph.sparse.csr import CSR
 from trustgraph.store import untidy
 from trustgraph.store.database import Database
 from trustgraph.store.raw_rows import ANY_RATING, NO_ROW, Edges, UserRows, as_arrays
@@ -52,7 +53,7 @@ def valid_rows(
     return mended, faults
 
 
-def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tuple[Rows, Array]:
+def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tuple[CSR, Array]:
     """Each row's followers, and the rows whose user has too many for them to have been fetched."""
     fetched = [row[len(NO_ROW)] if len(row) > len(NO_ROW) else () for row in rows]
     lists = []

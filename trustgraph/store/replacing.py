@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from trustgraph._util.paths import private_folder
+from trustgraph._util.progress import task
 from trustgraph.data.dataset import Dataset
-from trustgraph.home import private_folder
-from trustgraph.progress import task
 from trustgraph.store import state as states
 from trustgraph.store.batches import delete_all
 from trustgraph.store.loading import ANY_LOAD, LoadReport, write_dataset

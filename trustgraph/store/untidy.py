@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from math import isfinite
 from typing import Any
 
+from trustgraph._util.limits import ID_CHARACTERS
 from trustgraph.data.ids import id_fault, is_id
 from trustgraph.data.scales import Range
 from trustgraph.errors import InvalidDataWarning
-from trustgraph.limits import ID_CHARACTERS
 from trustgraph.store.database import Database
 from trustgraph.store.raw_rows import UNDATED
 

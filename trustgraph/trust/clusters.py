@@ -5,12 +5,12 @@ from numbers import Real
 
 import numpy as np
 
-from trustgraph import limits
-from trustgraph.compiled import kernel, scramble
-from trustgraph.data.community import Community
-from trustgraph.data.rows import Array
+from trustgraph._util import limits
+from trustgraph._util.arrays import Array
+from trustgraph._util.compiled import kernel, scramble
+from trustgraph._util.progress import task
+from trustgraph.data.interactions import Interactions
 from trustgraph.errors import InputError
-from trustgraph.progress import task
 from trustgraph.trust.inference import SAMPLES_AT_ONCE, Inference
 from trustgraph.trust.sampling import Samples, Search, bit_count, explore, new_search, through_hub
 
@@ -30,12 +30,12 @@ def check_radius(radius: float) -> None:
 
 
 def clusterings(
-    community: Community, strength: float, radius: float, seed: int, count: int = 1, samples: int = SAMPLES
+    interactions: Interactions, strength: float, radius: float, seed: int, count: int = 1, samples: int = SAMPLES
 ) -> Array:
     """`count` rows of labels, one for each user, over the same sampled graphs. Cluster 0 is the largest."""
     check_radius(radius)
     limits.check_count("samples", samples, SAMPLES_AT_ONCE)
-    forward, backward = Inference(community, strength, samples, seed).both_ways()
+    forward, backward = Inference(interactions, strength, samples, seed).both_ways()
     needed = ceil(samples * exp(-radius))
     # Nobody is near a user who has no edge out, or no edge in, in most samples.
     sociable = np.minimum(_with_an_edge(forward), _with_an_edge(backward)) >= needed
@@ -43,12 +43,12 @@ def clusterings(
     links = np.minimum(to_hub, from_hub)
     core = np.argsort(-links, kind="stable")[: np.count_nonzero(links >= needed)]
     visits = max(FEWEST_VISITS, SEARCH_VISITS // (int(sociable.sum()) + 1))
-    labels = np.empty((count, community.n_users), np.int32)
+    labels = np.empty((count, interactions.n_users), np.int32)
     with task("Clustering", count) as advance:
         for turn in range(count):
-            order = np.argsort(_lots(community.user_keys, np.uint64(seed << 32 | turn)), kind="stable")
-            centres = np.where(sociable, FREE, np.arange(community.n_users))
-            searches = new_search(community.n_users, visits), new_search(community.n_users, visits)
+            order = np.argsort(_lots(interactions.user_keys, np.uint64(seed << 32 | turn)), kind="stable")
+            centres = np.where(sociable, FREE, np.arange(interactions.n_users))
+            searches = new_search(interactions.n_users, visits), new_search(interactions.n_users, visits)
             _gather(forward, backward, order, core.copy(), needed, centres, *searches)
             labels[turn] = _by_size(centres)
             advance(1)
@@ -70,12 +70,12 @@ def _lots(user_keys: Array, salt: np.uint64) -> Array:
 @kernel
 def _with_an_edge(samples: Samples) -> Array:
     """In how many samples each user has an outgoing edge."""
-    starts = samples.edges.starts
-    counts = np.zeros(len(starts) - 1, np.int64)
+    indptr = samples.edges.indptr
+    counts = np.zeros(len(indptr) - 1, np.int64)
     for present in samples.present:
         for user in range(len(counts)):
             bits = np.uint64(0)
-            for edge in range(starts[user], starts[user + 1]):
+            for edge in range(indptr[user], indptr[user + 1]):
                 bits |= present[edge]
             counts[user] += bit_count(bits)
     return counts

@@ -1,7 +1,5 @@
 """Trust as the probability of a path, where each edge is kept with probability strength · t (DuBois et al. 2009)."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -9,11 +7,12 @@ from numbers import Real
 
 import numpy as np
 
-from trustgraph import limits
-from trustgraph.compiled import in_blocks
-from trustgraph.data.community import Community
-from trustgraph.data.rows import Array, Rows
+from trustgraph._util import limits
+from trustgraph._util.arrays import Array
+from trustgraph._util.compiled import in_blocks
+from trustgraph.data.interactions import Interactions
 from trustgraph.errors import InputError
+from trustgraph.sparse.csr import CSR
 from trustgraph.trust.sampling import WORD, Samples, count_reaching, draw, new_search
 
 SAMPLES = 1024
@@ -29,16 +28,16 @@ POWER_STEPS = 30
 class Inference:
     """One set of sampled graphs, which any number of sources and threads can search."""
 
-    def __init__(self, community: Community, strength: float, samples: int = SAMPLES, seed: int = 0) -> None:
+    def __init__(self, interactions: Interactions, strength: float, samples: int = SAMPLES, seed: int = 0) -> None:
         check_sampling(strength, samples)
         limits.check_count("seed", seed, limits.SEED, least=0)
         self.strength, self.samples, self.seed = float(strength), int(samples), int(seed)
-        self._chances = community.trusted.with_values(community.trusted.values * self.strength)
-        self._user_keys = community.user_keys
+        self._chances = interactions.trusted.with_values(interactions.trusted.values * self.strength)
+        self._user_keys = interactions.user_keys
 
-    def probabilities(self, sources: Array, targets: Rows) -> Array:
+    def probabilities(self, sources: Array, targets: CSR) -> Array:
         """P(`sources[k]` reaches v), for each cell v in row k of `targets`. Equal sources should lie together."""
-        counts, sources = np.zeros(len(targets.columns)), sources.astype(np.int64)
+        counts, sources = np.zeros(len(targets.indices)), sources.astype(np.int64)
         for batch in self._batches():
             counts += np.concatenate(
                 in_blocks(partial(_counts, batch, sources, targets), len(sources), "Inferring trust", least=16)
@@ -48,8 +47,8 @@ class Inference:
     def grid(self, sources: Array, targets: Array) -> Array:
         """P(source reaches target), as a row for each source."""
         columns = np.tile(targets.astype(np.int32), len(sources))
-        asked = Rows(np.arange(len(sources) + 1) * len(targets), columns, np.empty(0))
-        return self.probabilities(sources, asked).reshape(len(sources), len(targets))
+        query = CSR(np.arange(len(sources) + 1) * len(targets), columns, np.empty(0))
+        return self.probabilities(sources, query).reshape(len(sources), len(targets))
 
     def both_ways(self) -> tuple[Samples, Samples]:
         """All the samples at once, as they are and reversed."""
@@ -60,7 +59,7 @@ class Inference:
         return self.both_ways()[0]
 
     def _batches(self) -> Iterator[Samples]:
-        word_bytes = 16 * (len(self._chances.columns) + self._chances.height())
+        word_bytes = 16 * (len(self._chances.indices) + self._chances.n_rows())
         size = WORD * max(1, BATCH_BYTES // word_bytes)
         if self.samples <= size:
             yield self._forward
@@ -69,10 +68,10 @@ class Inference:
             yield draw(self._chances, self._user_keys, self.seed, first, min(size, self.samples - first))[0]
 
 
-def _counts(samples: Samples, sources: Array, targets: Rows, start: int, stop: int) -> Array:
-    starts = targets.starts[start : stop + 1]
-    part = Rows(starts - starts[0], targets.columns[starts[0] : starts[-1]], targets.values)
-    return count_reaching(samples, sources[start:stop], part, new_search(samples.edges.height()))
+def _counts(samples: Samples, sources: Array, targets: CSR, start: int, stop: int) -> Array:
+    indptr = targets.indptr[start : stop + 1]
+    part = CSR(indptr - indptr[0], targets.indices[indptr[0] : indptr[-1]], targets.values)
+    return count_reaching(samples, sources[start:stop], part, new_search(samples.edges.n_rows()))
 
 
 def check_sampling(strength: float | None, samples: int = SAMPLES, most: int = limits.SAMPLES) -> None:
@@ -81,33 +80,33 @@ def check_sampling(strength: float | None, samples: int = SAMPLES, most: int = l
     limits.check_count("samples", samples, most)
 
 
-def default_strength(community: Community) -> float:
+def default_strength(interactions: Interactions) -> float:
     """Eight times the percolation threshold, lowered until the core holds at most a third of the network.
 
     The core is everyone within distance 2 of the best-connected users, both ways. The result lies between the
     threshold and 2/3, has two significant digits, and depends on no seed.
     """
-    trusted = community.trusted
+    trusted = interactions.trusted
     threshold = 1 / max(spectral_radius(trusted), 1.0)
-    networked = int(np.count_nonzero(trusted.sizes() + community.trusters.sizes()))
+    networked = int(np.count_nonzero(trusted.sizes() + interactions.trusters.sizes()))
     steps = [min(THRESHOLD_MULTIPLE * threshold, STRONGEST_DEFAULT)]
     while steps[-1] > threshold:
         steps.append(max(0.85 * steps[-1], threshold))
-    first = bisect_left(steps[:-1], True, key=lambda step: _core_size(community, step) <= CORE_SHARE * networked)
+    first = bisect_left(steps[:-1], True, key=lambda step: _core_size(interactions, step) <= CORE_SHARE * networked)
     return float(f"{steps[first]:.2g}")
 
 
-def spectral_radius(edges: Rows) -> float:
+def spectral_radius(edges: CSR) -> float:
     """The largest eigenvalue, by power iteration on A + I: the shift keeps a periodic graph from oscillating."""
-    owners, vector, growth = edges.owners(), np.full(edges.height(), 1 / edges.height()), 1.0
+    owners, vector, growth = edges.row_indices(), np.full(edges.n_rows(), 1 / edges.n_rows()), 1.0
     for _ in range(POWER_STEPS):
-        vector = vector + np.bincount(owners, edges.values * vector[edges.columns], len(vector))
+        vector = vector + np.bincount(owners, edges.values * vector[edges.indices], len(vector))
         growth = float(vector.sum())
         vector /= growth
     return growth - 1
 
 
-def _core_size(community: Community, strength: float) -> int:
-    samples = Inference(community, strength, WORD).both_ways()[0]
+def _core_size(interactions: Interactions, strength: float) -> int:
+    samples = Inference(interactions, strength, WORD).both_ways()[0]
     both = np.minimum(np.bitwise_count(samples.to_hub), np.bitwise_count(samples.from_hub))
     return int(np.count_nonzero(both >= WORD * np.exp(-CORE_DISTANCE)))

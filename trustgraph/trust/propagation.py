@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph.compiled import kernel
-from trustgraph.data.rows import Array, Rows
-from trustgraph.trust.neighbours import Polls
+from trustgraph._util.arrays import Array
+from trustgraph._util.compiled import kernel
+from trustgraph.sparse.csr import CSR
+from trustgraph.trust.neighbours import NeighbourBatch
 
 FARTHEST_HORIZON = 100
 UNREACHED = -1
@@ -37,14 +38,14 @@ def _restart(levels: Levels, source: int) -> None:
 
 
 @kernel
-def _deepen(trusted: Rows, levels: Levels) -> bool:
+def _deepen(trusted: CSR, levels: Levels) -> bool:
     """Add the next level, and say whether anyone is in it."""
     order, frontier, depths, strengths, parents = levels
     start, stop, depth = frontier[0], frontier[1], frontier[2] + 1
     end = stop
     for user in order[start:stop]:
-        for edge in range(trusted.starts[user], trusted.starts[user + 1]):
-            other = trusted.columns[edge]
+        for edge in range(trusted.indptr[user], trusted.indptr[user + 1]):
+            other = trusted.indices[edge]
             if depths[other] == UNREACHED:
                 order[end], depths[other], strengths[other] = other, depth, 0.0
                 end += 1
@@ -55,9 +56,9 @@ def _deepen(trusted: Rows, levels: Levels) -> bool:
     return bool(end > stop)
 
 
-def strongest_paths(trusted: Rows, source: int, targets: Array) -> list[tuple[int, ...]]:
+def strongest_paths(trusted: CSR, source: int, targets: Array) -> list[tuple[int, ...]]:
     """The strongest of the shortest paths to each target, without the source. Every target must be reachable."""
-    levels = new_levels(trusted.height())
+    levels = new_levels(trusted.n_rows())
     _restart(levels, source)
     while (levels.depths[targets] == UNREACHED).any() and _deepen(trusted, levels):
         pass
@@ -71,10 +72,10 @@ def strongest_paths(trusted: Rows, source: int, targets: Array) -> list[tuple[in
 
 
 @kernel
-def mole_weights(polls: Polls, trusted: Rows, horizon: int, threshold: float) -> Array:
+def mole_weights(polls: NeighbourBatch, trusted: CSR, horizon: int, threshold: float) -> Array:
     """T(v) = Σ T(p) · t(p,v) / Σ T(p), over v's trusters p one level nearer with T(p) ≥ threshold. T(source) = 1."""
-    votes, users = polls.votes, len(trusted.starts) - 1
-    weights, order, depths = np.zeros(len(votes.columns)), np.zeros(users, np.int32), np.full(users, UNREACHED)
+    votes, users = polls.votes, len(trusted.indptr) - 1
+    weights, order, depths = np.zeros(len(votes.indices)), np.zeros(users, np.int32), np.full(users, UNREACHED)
     totals, masses, end = np.zeros(users), np.zeros(users), 0
     for poll, source in enumerate(polls.subjects):
         if poll == 0 or source != polls.subjects[poll - 1]:
@@ -85,47 +86,47 @@ def mole_weights(polls: Polls, trusted: Rows, horizon: int, threshold: float) ->
                 user, place = order[place], place + 1
                 trust, depth = totals[user] / masses[user] if masses[user] else 0.0, depths[user] + 1
                 trust = trust if trust >= threshold - ROUNDING else 0.0
-                for edge in range(trusted.starts[user], trusted.starts[user + 1]):
-                    other = trusted.columns[edge]
+                for edge in range(trusted.indptr[user], trusted.indptr[user + 1]):
+                    other = trusted.indices[edge]
                     if depths[other] == UNREACHED:
                         order[end], depths[other] = other, depth
                         end += 1
                     passed = trust * (depths[other] == depth)
                     totals[other] += passed * trusted.values[edge]
                     masses[other] += passed
-        for cell in range(votes.starts[poll], votes.starts[poll + 1]):
-            if masses[votes.columns[cell]]:
-                weights[cell] = totals[votes.columns[cell]] / masses[votes.columns[cell]]
+        for cell in range(votes.indptr[poll], votes.indptr[poll + 1]):
+            if masses[votes.indices[cell]]:
+                weights[cell] = totals[votes.indices[cell]] / masses[votes.indices[cell]]
     return weights
 
 
 @kernel
-def tidal_weights(polls: Polls, trusted: Rows, trusters: Rows, horizon: int, levels: Levels) -> Array:
+def tidal_weights(polls: NeighbourBatch, trusted: CSR, trusters: CSR, horizon: int, levels: Levels) -> Array:
     """The source's trust in each of the nearest raters, and 0 for those farther off."""
-    votes, users = polls.votes, len(trusted.starts) - 1
-    weights, sums, queue = np.zeros(len(votes.columns)), np.zeros((users, 2)), np.zeros(users, np.int32)
+    votes, users = polls.votes, len(trusted.indptr) - 1
+    weights, sums, queue = np.zeros(len(votes.indices)), np.zeros((users, 2)), np.zeros(users, np.int32)
     for poll, source in enumerate(polls.subjects):
         if poll == 0 or source != polls.subjects[poll - 1]:
             _restart(levels, source)
-        cells = range(votes.starts[poll], votes.starts[poll + 1])
+        cells = range(votes.indptr[poll], votes.indptr[poll + 1])
         while True:
             nearest, hopeful = horizon + 1, False
             for cell in cells:
-                rater = votes.columns[cell]
+                rater = votes.indices[cell]
                 if levels.depths[rater] > 0:
                     nearest = min(nearest, levels.depths[rater])
-                elif rater != source and trusters.starts[rater + 1] > trusters.starts[rater]:
+                elif rater != source and trusters.indptr[rater + 1] > trusters.indptr[rater]:
                     hopeful = True
             if nearest <= horizon or not hopeful or levels.frontier[2] >= horizon or not _deepen(trusted, levels):
                 break
         for cell in cells:
-            if levels.depths[votes.columns[cell]] == nearest:
-                weights[cell] = _passed_back(trusters, levels, votes.columns[cell], sums, queue)
+            if levels.depths[votes.indices[cell]] == nearest:
+                weights[cell] = _passed_back(trusters, levels, votes.indices[cell], sums, queue)
     return weights
 
 
 @kernel
-def _passed_back(trusters: Rows, levels: Levels, sink: int, sums: Array, queue: Array) -> float:
+def _passed_back(trusters: CSR, levels: Levels, sink: int, sums: Array, queue: Array) -> float:
     """T(u,sink) = Σ t(u,v) · T(v,sink) / Σ t(u,v), over the edges of the strongest shortest paths.
 
     Next to the sink, T is the stated trust. `sums` starts and ends as zeros.
@@ -138,8 +139,8 @@ def _passed_back(trusters: Rows, levels: Levels, sink: int, sums: Array, queue: 
         if depths[user] == 0:
             break
         highest = 0.0
-        for edge in range(trusters.starts[user], trusters.starts[user + 1]):
-            truster, value = trusters.columns[edge], trusters.values[edge]
+        for edge in range(trusters.indptr[user], trusters.indptr[user + 1]):
+            truster, value = trusters.indices[edge], trusters.values[edge]
             if depths[truster] == depths[user] - 1 and min(value, strengths[truster]) >= least:
                 if sums[truster, 1] == 0:
                     queue[end] = truster

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph.compiled import in_blocks, kernel, scramble
-from trustgraph.data.rows import Array, Rows
+from trustgraph._util.arrays import Array
+from trustgraph._util.compiled import in_blocks, kernel, scramble
+from trustgraph.sparse.csr import CSR
 
 WORD = 64
 HUB_CANDIDATES = 32
@@ -20,7 +21,7 @@ STRIDE = np.uint64(0x9E3779B97F4A7C15)  # SplitMix64's step
 class Samples(NamedTuple):
     """Sampled graphs. Bit b of word w speaks of sample 64·w + b."""
 
-    edges: Rows
+    edges: CSR
     present: Array  # [word, edge]
     live: Array  # [word]: the samples in use; the last word may not be full
     to_hub: Array  # [user, word]: the user reaches the hub
@@ -39,15 +40,15 @@ class Search(NamedTuple):
     most_visits: int  # for one word; a search that is cut short undercounts
 
 
-def draw(chances: Rows, user_keys: Array, seed: int, first: int, count: int) -> tuple[Samples, Samples]:
+def draw(chances: CSR, user_keys: Array, seed: int, first: int, count: int) -> tuple[Samples, Samples]:
     """Samples `first` to `first + count`, as they are and with their edges reversed. `first` is a multiple of 64.
 
     An edge's fate depends on the seed, its two users' keys and the sample's number, and on nothing else.
     """
-    users, words = chances.height(), -(-count // WORD)
+    users, words = chances.n_rows(), -(-count // WORD)
     live = np.full(words, ALL)
     live[-1] >>= np.uint64(-count % WORD)
-    order = np.argsort(chances.columns, kind="stable")
+    order = np.argsort(chances.indices, kind="stable")
     reverse = chances.transposed(users)
     hubs = np.argsort(-chances.sums() * reverse.sums(), kind="stable")[:HUB_CANDIDATES]
     keys = _edge_keys(chances, user_keys, np.uint64(seed))
@@ -76,12 +77,12 @@ def new_search(users: int, most_visits: int = 2**62) -> Search:
 
 
 @kernel
-def _edge_keys(edges: Rows, user_keys: Array, seed: np.uint64) -> Array:
-    keys = np.empty(len(edges.columns), np.uint64)
-    for user in range(len(edges.starts) - 1):
+def _edge_keys(edges: CSR, user_keys: Array, seed: np.uint64) -> Array:
+    keys = np.empty(len(edges.indices), np.uint64)
+    for user in range(len(edges.indptr) - 1):
         start = scramble(user_keys[user] ^ scramble(seed))
-        for edge in range(edges.starts[user], edges.starts[user + 1]):
-            keys[edge] = scramble(start + user_keys[edges.columns[edge]])
+        for edge in range(edges.indptr[user], edges.indptr[user + 1]):
+            keys[edge] = scramble(start + user_keys[edges.indices[edge]])
     return keys
 
 
@@ -114,7 +115,7 @@ def _spread(samples: Samples, word: int, source: int, bits: np.uint64, inherited
 
     In the samples `inherited`, it keeps out of what the hub reaches.
     """
-    starts, columns, present = samples.edges.starts, samples.edges.columns, samples.present[word]
+    indptr, columns, present = samples.edges.indptr, samples.edges.indices, samples.present[word]
     reached, pending, queue, from_hub = search.reached, search.pending, search.queue, samples.from_hub
     reached[source] = pending[source] = bits
     queue[0] = search.touched[0] = source
@@ -125,7 +126,7 @@ def _spread(samples: Samples, word: int, source: int, bits: np.uint64, inherited
         passed, pending[user], visits = pending[user], NONE, visits + 1
         if visits > search.most_visits:
             continue
-        for edge in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+        for edge in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
             new = passed & present[edge]
             if not new:
                 continue
@@ -209,14 +210,14 @@ def through_hub(to_hub: Array, from_hub: Array, source: int, target: int) -> int
 
 
 @kernel
-def count_reaching(samples: Samples, sources: Array, targets: Rows, search: Search) -> Array:
+def count_reaching(samples: Samples, sources: Array, targets: CSR, search: Search) -> Array:
     """For each cell in row k of `targets`, in how many samples `sources[k]` reaches it. Keep equal sources together."""
-    counts = np.empty(len(targets.columns), np.int32)
+    counts = np.empty(len(targets.indices), np.int32)
     to_hub, from_hub, found = samples.to_hub, samples.from_hub, 0
     for row, source in enumerate(sources):
         if row == 0 or source != sources[row - 1]:
             found = explore(samples, source, search, found)
-        for cell in range(targets.starts[row], targets.starts[row + 1]):
-            target = targets.columns[cell]
+        for cell in range(targets.indptr[row], targets.indptr[row + 1]):
+            target = targets.indices[cell]
             counts[cell] = search.counts[target] + through_hub(to_hub, from_hub, source, target)
     return counts

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph.compiled import kernel
-from trustgraph.data.rows import Array, Rows
+from trustgraph._util.arrays import Array
+from trustgraph._util.compiled import kernel
+from trustgraph.sparse.csr import CSR
 
 ROUNDING = 1e-9  # a deviation or correlation below this is a rounding error, not a sign
 
@@ -13,12 +14,12 @@ ROUNDING = 1e-9  # a deviation or correlation below this is a rounding error, no
 class Deviations(NamedTuple):
     """Ratings less their user's mean, from both sides."""
 
-    by_user: Rows
-    by_item: Rows
+    by_user: CSR
+    by_item: CSR
 
 
-def deviations_of(ratings: Rows, n_items: int) -> Deviations:
-    deviations = ratings.values - ratings.means()[ratings.owners()]
+def deviations_of(ratings: CSR, n_items: int) -> Deviations:
+    deviations = ratings.values - ratings.means()[ratings.row_indices()]
     by_user = ratings.with_values(np.where(np.abs(deviations) < ROUNDING, 0.0, deviations))
     return Deviations(by_user, by_user.transposed(n_items))
 
@@ -36,13 +37,13 @@ def similar_items(deviations: Deviations, item: int, sums: Array) -> tuple[Array
     """
     by_user, by_item = deviations
     reach = 0
-    for cell in range(by_item.starts[item], by_item.starts[item + 1]):
-        reach += by_user.starts[by_item.columns[cell] + 1] - by_user.starts[by_item.columns[cell]]
+    for cell in range(by_item.indptr[item], by_item.indptr[item + 1]):
+        reach += by_user.indptr[by_item.indices[cell] + 1] - by_user.indptr[by_item.indices[cell]]
     others, found = np.empty(min(reach, len(sums)), np.int32), 0
-    for cell in range(by_item.starts[item], by_item.starts[item + 1]):
-        user, x = by_item.columns[cell], by_item.values[cell]
-        for rated in range(by_user.starts[user], by_user.starts[user + 1]):
-            other, y = by_user.columns[rated], by_user.values[rated]
+    for cell in range(by_item.indptr[item], by_item.indptr[item + 1]):
+        user, x = by_item.indices[cell], by_item.values[cell]
+        for rated in range(by_user.indptr[user], by_user.indptr[user + 1]):
+            other, y = by_user.indices[rated], by_user.values[rated]
             if sums[other, 0] == 0:
                 others[found] = other
                 found += 1

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph.compiled import kernel, vector_kernel
-from trustgraph.data.rows import Array, Rows
+from trustgraph._util.arrays import Array
+from trustgraph._util.compiled import kernel, vector_kernel
+from trustgraph.sparse.csr import CSR
 from trustgraph.trust.similarity import Deviations, similar_items
 
 ALMOST_CERTAIN = 1e-6  # the least -log Pr, which keeps (12) finite
@@ -16,7 +17,7 @@ OFFER = np.dtype(
 )
 
 
-class Offers(NamedTuple):
+class StopTable(NamedTuple):
     """Room that serves one item after another. A user's similar items are a linked list until a walk arrives."""
 
     kinds: Array  # for each user: NOTHING, RATED_IT, LINKED or GATHERED
@@ -30,15 +31,15 @@ class Offers(NamedTuple):
 
 
 @kernel
-def room_for_offers(n_users: int, raters: Rows) -> Offers:
-    items, cells = len(raters.starts) - 1, len(raters.columns)
+def room_for_offers(n_users: int, raters: CSR) -> StopTable:
+    items, cells = len(raters.indptr) - 1, len(raters.indices)
     by_user = np.zeros(n_users, np.uint8), np.empty(n_users, np.int32), np.empty(n_users, OFFER)
     lists = np.empty((cells, 3), np.int32), np.empty((items, 3)), np.empty((3, cells)), np.zeros(1, np.int64)
-    return Offers(*by_user, *lists, np.zeros((items, 4)))
+    return StopTable(*by_user, *lists, np.zeros((items, 4)))
 
 
 @kernel
-def aim(offers: Offers, raters: Rows, deviations: Deviations, item: int) -> bool:
+def aim(offers: StopTable, raters: CSR, deviations: Deviations, item: int) -> bool:
     """Hand each similar item to its raters, which is far less work than searching the row of every user visited.
 
     Returns whether anyone has anything to offer.
@@ -49,23 +50,23 @@ def aim(offers: Offers, raters: Rows, deviations: Deviations, item: int) -> bool
     for place, other in enumerate(similar):
         row = offers.similar[place]
         row[0], row[1], row[2] = other, similarities[place], -np.log(similarities[place])
-        for cell in range(raters.starts[other], raters.starts[other + 1]):
-            user = raters.columns[cell]
+        for cell in range(raters.indptr[other], raters.indptr[other + 1]):
+            user = raters.indices[cell]
             links[count, 0], links[count, 1], links[count, 2] = (
                 heads[user] | -np.int32(kinds[user] == NOTHING),
                 place,
                 cell,
             )
             kinds[user], heads[user], count = LINKED, count, count + 1
-    for cell in range(raters.starts[item], raters.starts[item + 1]):
-        offer, rating = offers.users[raters.columns[cell]], raters.values[cell]
+    for cell in range(raters.indptr[item], raters.indptr[item + 1]):
+        offer, rating = offers.users[raters.indices[cell]], raters.values[cell]
         offer.mean, offer.square, offer.best_item, offer.best_rating = rating, rating**2, item, rating
-        kinds[raters.columns[cell]] = RATED_IT
-    return bool(count or raters.starts[item] < raters.starts[item + 1])
+        kinds[raters.indices[cell]] = RATED_IT
+    return bool(count or raters.indptr[item] < raters.indptr[item + 1])
 
 
 @kernel
-def gather(offers: Offers, user: int, ratings: Array) -> None:
+def gather(offers: StopTable, user: int, ratings: Array) -> None:
     """Lay a user's similar items side by side, and sum them up."""
     offer, links, similar, pool = offers.users[user], offers.links, offers.similar, offers.pool
     offer.first = end = offers.pool_end[0]

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph.compiled import in_blocks, kernel, scramble, uniform
-from trustgraph.data.rows import Array, Rows
+from trustgraph._util.arrays import Array
+from trustgraph._util.compiled import in_blocks, kernel, scramble, uniform
+from trustgraph.sparse.csr import CSR
 from trustgraph.trust.similarity import Deviations
 from trustgraph.trust.stops import (
     ALMOST_CERTAIN,
     LINKED,
     NOTHING,
     RATED_IT,
-    Offers,
+    StopTable,
     aim,
     gather,
     room_for_offers,
@@ -44,28 +45,28 @@ class Rules(NamedTuple):
     seed: int
 
 
-class Terrain(NamedTuple):
+class WalkGraph(NamedTuple):
     """All that walks read."""
 
-    starts: Array  # of each user's moves
+    indptr: Array  # of each user's moves
     moves: Array
-    raters: Rows  # item → users, with their ratings
+    raters: CSR  # item → users, with their ratings
     deviations: Deviations
     keys: Array
     known: Array  # False for users whose rows are yet to be fetched
 
 
-def terrain_of(weights: Rows, raters: Rows, deviations: Deviations, keys: Array, known: Array) -> Terrain:
+def walk_graph_of(weights: CSR, raters: CSR, deviations: Deviations, keys: Array, known: Array) -> WalkGraph:
     """P(u → v) = TW(u,v) / Σ_w TW(u,w)."""
     edges = weights.where(weights.values > 0)
-    chances = edges.values / edges.sums()[edges.owners()]
+    chances = edges.values / edges.sums()[edges.row_indices()]
     moves = np.empty(len(chances), MOVE)
-    moves["share"], moves["surprise"] = _running_sums(edges.starts, chances), -np.log(chances)
-    moves["trustee"] = edges.columns
-    return Terrain(edges.starts, moves, raters, deviations, keys, known)
+    moves["share"], moves["surprise"] = _running_sums(edges.indptr, chances), -np.log(chances)
+    moves["trustee"] = edges.indices
+    return WalkGraph(edges.indptr, moves, raters, deviations, keys, known)
 
 
-def walk_pairs(terrain: Terrain, rules: Rules, users: Array, items: Array) -> Array:
+def walk_pairs(terrain: WalkGraph, rules: Rules, users: Array, items: Array) -> Array:
     """Each pair's prediction, or NaN where every walk fails."""
     order = np.argsort(items, kind="stable")
     users, items = users[order].astype(np.int64), items[order].astype(np.int64)
@@ -78,7 +79,7 @@ def walk_pairs(terrain: Terrain, rules: Rules, users: Array, items: Array) -> Ar
     return ratings
 
 
-def trace_pair(terrain: Terrain, rules: Rules, user: int, item: int) -> tuple[Array, Array]:
+def trace_pair(terrain: WalkGraph, rules: Rules, user: int, item: int) -> tuple[Array, Array]:
     """Every GROUP of one pair's walks, and the STOP of each."""
     stops = np.zeros((MOVES + 1) * rules.max_walks, STOP)
     groups = _walk_pairs(terrain, rules, np.array([user], np.int64), np.array([item], np.int64), stops)[1]
@@ -92,18 +93,18 @@ def path_to(groups: Array, group: int) -> tuple[int, ...]:
 
 
 @kernel
-def _running_sums(starts: Array, chances: Array) -> Array:
+def _running_sums(indptr: Array, chances: Array) -> Array:
     shares = chances.copy()
-    for user in range(len(starts) - 1):
-        for move in range(starts[user] + 1, starts[user + 1]):
+    for user in range(len(indptr) - 1):
+        for move in range(indptr[user] + 1, indptr[user + 1]):
             shares[move] += shares[move - 1]
-        if starts[user] < starts[user + 1]:
-            shares[starts[user + 1] - 1] = 2  # beyond any draw, whatever the rounding
+        if indptr[user] < indptr[user + 1]:
+            shares[indptr[user + 1] - 1] = 2  # beyond any draw, whatever the rounding
     return shares
 
 
 @kernel
-def _walk_pairs(terrain: Terrain, rules: Rules, users: Array, items: Array, stops: Array) -> tuple[Array, Array]:
+def _walk_pairs(terrain: WalkGraph, rules: Rules, users: Array, items: Array, stops: Array) -> tuple[Array, Array]:
     """Release walks in growing rounds, until the variance of their ratings moves by at most ε a walk (9)."""
     offers, ratings = room_for_offers(len(terrain.keys), terrain.raters), np.full(len(users), np.nan)
     groups, end, hopeful = np.empty((MOVES + 1) * rules.max_walks + 1, GROUP), 0, False
@@ -119,7 +120,7 @@ def _walk_pairs(terrain: Terrain, rules: Rules, users: Array, items: Array, stop
             source.user, source.walks, source.surprise, source.key, source.parent = users[pair], walks, 0.0, key, -1
             for depth in range(MOVES + 1):
                 _stop(groups, start, end, depth, rules, offers, terrain.raters.values, tally, stops)
-                start, end = end, _move(groups, start, end, terrain.starts, terrain.moves) if depth < MOVES else end
+                start, end = end, _move(groups, start, end, terrain.indptr, terrain.moves) if depth < MOVES else end
             released += walks
             before, variance = variance, tally[4] / tally[2] - (tally[3] / tally[2]) ** 2
             settled = abs(variance - before) <= rules.epsilon * (tally[2] - returned)
@@ -136,7 +137,7 @@ def _stop(
     end: int,
     depth: int,
     rules: Rules,
-    offers: Offers,
+    offers: StopTable,
     ratings: Array,
     tally: Array,
     stops: Array,
@@ -178,14 +179,14 @@ def _stop(
 
 
 @kernel
-def _move(groups: Array, start: int, end: int, starts: Array, moves: Array) -> int:
+def _move(groups: Array, start: int, end: int, indptr: Array, moves: Array) -> int:
     """Append the groups of the next depth (7), and return the new end.
 
     Of a group's n walks, number k takes the move whose share holds (k + offset) / n, for one random offset.
     """
     for parent in range(start, end):
         group = groups[parent]
-        first, degree = starts[group.user], starts[group.user + 1] - starts[group.user]
+        first, degree = indptr[group.user], indptr[group.user + 1] - indptr[group.user]
         going, offset, sent = group.going if degree else 0, uniform(group.key), 0
         while sent < going:
             draw = (sent + offset) / going

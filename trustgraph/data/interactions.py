@@ -1,0 +1,118 @@
+"""A Dataset as the arrays that models and kernels see."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from trustgraph._util.arrays import Array
+from trustgraph.sparse.csr import CSR
+
+
+class UserHistories(NamedTuple):
+    """What some users have said themselves, one row each: from the fitted data, or fresh from the graph.
+
+    A newcomer's number is the stranger's, and so is that of any item or trustee that the fit didn't know.
+    """
+
+    users: Array
+    ratings: CSR
+    trust: CSR
+    seen: CSR
+    fresh: bool = False  # whether the rows may differ from the fitted community's
+    followers: CSR | None = None  # who trusts each user now, which lists need for newcomers; None: as at the fit
+
+    def touched(self) -> CSR:
+        """The items that each user has rated or seen."""
+        return self.ratings.merged(self.seen) if len(self.seen.indices) else self.ratings
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """Users and items by number. The last user and the last item stand for every unknown id, and have no data."""
+
+    ratings: CSR  # user → items
+    trust: CSR  # truster → trustees, from -1 to 1; 0 or less is distrust
+    seen: CSR  # user → items seen but not rated
+    categories: CSR  # item → categories, each with the value 1
+    user_keys: Array  # see `stable_keys`
+
+    @property
+    def n_users(self) -> int:
+        return self.ratings.n_rows()
+
+    @property
+    def n_items(self) -> int:
+        return self.categories.n_rows()
+
+    @cached_property
+    def scale(self) -> tuple[float, float]:
+        """The lowest and the highest rating. With no ratings, all that is known of an item is that it was seen."""
+        values = self.ratings.values
+        return (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
+
+    def standardisation(self, weights: Array | None = None) -> tuple[float, float]:
+        """The mean and the standard deviation of the ratings. Where all are equal, the deviation counts as 1."""
+        if not np.ptp(self.scale):
+            return self.scale[0], 1.0
+        mean = np.average(self.ratings.values, weights=weights)
+        return float(mean), float(np.sqrt(np.average((self.ratings.values - mean) ** 2, weights=weights)))
+
+    @cached_property
+    def raters(self) -> CSR:
+        """Item → users, with their ratings."""
+        return self.ratings.transposed(self.n_items)
+
+    @cached_property
+    def trusted(self) -> CSR:
+        """The edges that paths may use: `trust` without distrust."""
+        return self.trust.where(self.trust.values > 0)
+
+    @cached_property
+    def trusters(self) -> CSR:
+        """`trusted`, from trustee to trusters."""
+        return self.trusted.transposed(self.n_users)
+
+    def histories(self, users: Array) -> UserHistories:
+        return UserHistories(users, self.ratings.take(users), self.trust.take(users), self.seen.take(users))
+
+    def with_histories(self, query: UserHistories) -> Interactions:
+        """This community with the asked users' rows as they are now, less what they say of strangers."""
+        if not query.fresh:
+            return self
+        then = self.histories(query.users)
+        arrays = (chain(rows.ratings, rows.trust, rows.seen) for rows in (query, then))
+        if all(map(np.array_equal, *arrays, strict=True)):
+            return self
+
+        def updated(fitted: CSR, now: CSR, width: int) -> CSR:
+            return fitted.with_rows(query.users, now.where(now.indices < width - 1))
+
+        return replace(
+            self,
+            ratings=updated(self.ratings, query.ratings, self.n_items),
+            trust=updated(self.trust, query.trust, self.n_users),
+            seen=updated(self.seen, query.seen, self.n_items),
+        )
+
+    def without_users(self, users: Array) -> Interactions:
+        """The same numbering, with nothing said by or about the given users."""
+        kept = np.ones(self.n_users, bool)
+        kept[users] = False
+        return replace(
+            self,
+            ratings=self.ratings.where(kept[self.ratings.row_indices()]),
+            trust=self.trust.where(kept[self.trust.row_indices()] & kept[self.trust.indices]),
+            seen=self.seen.where(kept[self.seen.row_indices()]),
+        )
+
+    def without_rows(self) -> Interactions:
+        """The same numbering, with no data."""
+        empty = CSR.empty(self.n_users)
+        return replace(self, ratings=empty, trust=empty, seen=empty)
+
+    def holding_out(self, hidden: Array) -> Interactions:
+        """The same numbering, without the ratings marked True."""
+        return replace(self, ratings=self.ratings.where(~hidden))

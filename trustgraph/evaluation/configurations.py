@@ -1,0 +1,53 @@
+"""What an evaluation compares: models, each with its settings."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from itertools import product
+from typing import NamedTuple
+
+from trustgraph.errors import InputError
+from trustgraph.models.registry import DEFAULT, FALLBACK
+from trustgraph.models.settings import settings_of
+
+type Changes = Mapping[str, object]
+type Wanted = str | Iterable[str | tuple[str, Changes]] | None
+
+
+class Configuration(NamedTuple):
+    model: str
+    changes: Changes
+
+    @property
+    def label(self) -> str:
+        """The model and its changed settings, as `--set` spells them."""
+        changed = (f"{name}={json.dumps(value)}" for name, value in self.settings.items() if name in self.changes)
+        return " ".join([self.model, *changed])
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return asdict(settings_of(self.model, self.changes))
+
+
+def configurations_of(models: Wanted, settings: Changes, sweep: Mapping[str, Iterable[object]]) -> list[Configuration]:
+    """Each model with the settings that it has, once for each combination of the swept ones that it has."""
+    wanted = [DEFAULT, FALLBACK] if models is None else [models] if isinstance(models, str) else list(models)
+    plain = [Configuration(each, {}) if isinstance(each, str) else Configuration(*each) for each in wanted]
+    if not plain:
+        raise InputError("Name at least one model to evaluate.")
+    choices = {name: [value] for name, value in settings.items()}
+    for name, values in sweep.items():
+        choices[name] = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
+        if not choices[name]:
+            raise InputError(f"A sweep of {name} needs a list of values, not {values!r}.")
+    known = sorted({name for candidate in plain for name in candidate.settings})
+    if unknown := [name for name in choices if name not in known]:
+        raise InputError(f"None of these models has a setting {unknown[0]!r}. They have: {', '.join(known)}.")
+    found = []
+    for candidate in plain:
+        names = [name for name in choices if name in candidate.settings]
+        for combination in product(*(choices[name] for name in names)):
+            found.append(
+                Configuration(candidate.model, {**dict(zip(names, combination, strict=True)), **candidate.changes})
+            )
+    return list({candidate.label: candidate for candidate in found}.values())

@@ -1,0 +1,89 @@
+"""A Dataset as four CSV files that `Dataset.read` takes back whole, and that a spreadsheet opens safely."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trustgraph._util.atomic import atomic_write
+from trustgraph._util.paths import private_folder
+from trustgraph.data.dataset import Dataset
+from trustgraph.data.kinds import KINDS
+from trustgraph.data.table import TEXT_KINDS, as_text
+from trustgraph.errors import InputError
+from trustgraph.io.export_header import Mark, mark_in
+
+# A spreadsheet runs such text as a formula. Text that already has apostrophes before it gets one more, so that
+# removing one always gives back the original.
+_FORMULA = r"'*(?: *[=+\-@]|[\t\r\n])"
+_NEEDS_QUOTES = r'[",;\t\r\n]|^[^!-~]|[^!-~]$'
+_BLOCK_ROWS = 200_000
+
+
+def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with an apostrophe before any text that a spreadsheet would run as a formula."""
+    safe = frame.copy()
+    for label, column in frame.items():
+        if column.dtype.kind in TEXT_KINDS:
+            texts = as_text(column)
+            risky = texts.str.match(_FORMULA)
+            if not isinstance(column.dtype, pd.StringDtype):
+                column = column.astype(object)
+                risky &= column.map(lambda cell: isinstance(cell, str)).astype(bool)
+            safe[label] = column.mask(risky, "'" + texts)
+    return safe
+
+
+def unescaped(cells: pd.Series[Any]) -> pd.Series[Any]:
+    """Undo `spreadsheet_safe`."""
+    if cells.dtype.kind not in TEXT_KINDS:
+        return cells
+    texts = as_text(cells)
+    escaped = texts.str.match(f"'{_FORMULA}")
+    return cells.mask(escaped, texts.str.slice(1)) if escaped.any() else cells
+
+
+def write_export(data: Dataset, folder: Path) -> None:
+    rating, trust = data.on_scales(None, None).scales
+    marks = {"ratings": Mark(rating or ()), "trust": Mark((trust,) if trust else ()), "seen": Mark(), "items": Mark()}
+    paths = {name: folder / f"{name}.csv" for name in marks}
+    try:
+        if others := [path.name for path in paths.values() if path.exists() and not _is_export(path)]:
+            raise InputError(
+                f"{folder} has {', '.join(others)}, which no export wrote. Choose another folder, or move them first."
+            )
+        private_folder(folder)
+        with atomic_write(*paths.values(), private=True) as files:
+            for file, (name, mark) in zip(files, marks.items(), strict=True):
+                file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].roles), mark))
+    except OSError as error:
+        raise InputError(f"Can't write the export to {folder}: {error.strerror}.") from error
+
+
+def _is_export(path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return mark_in(file.readline(1_000).split(","), os.fspath(path)) is not None
+
+
+def _csv_blocks(frame: pd.DataFrame, mark: Mark) -> Iterator[bytes]:
+    yield f"{','.join([*frame.columns, mark.heading()])}\n".encode()
+    for start in range(0, len(frame), _BLOCK_ROWS):
+        block = spreadsheet_safe(frame.iloc[start : start + _BLOCK_ROWS])
+        first, *others = (_csv_cells(column) + "," for _, column in block.items())
+        yield "".join((sum(others, first) + "\n").tolist()).encode()
+
+
+def _csv_cells(column: pd.Series[Any]) -> pd.Series[Any]:
+    """Unlike `to_csv`, this quotes text with a space at either end, which the reader would otherwise trim."""
+    if column.dtype.kind == "M":
+        times = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
+        texts = pd.Series(np.datetime_as_string(times, timezone="UTC"), column.index, dtype="str")
+        return texts.str.replace(".000000", "").where(column.notna(), "")
+    if column.dtype.kind == "f":
+        places, distinct = pd.factorize(column, use_na_sentinel=False)
+        return pd.Series(map(repr, distinct.tolist()), dtype="str").take(places).set_axis(column.index)
+    texts = as_text(column)
+    return texts.mask(texts.str.contains(_NEEDS_QUOTES), '"' + texts.str.replace('"', '""') + '"')

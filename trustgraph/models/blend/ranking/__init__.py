@@ -1,0 +1,1 @@
+"""Top-N lists: candidates are retrieved, then ranked by an MLP."""

@@ -1,0 +1,1 @@
+"""What the ranker knows. Each module here defines signals."""

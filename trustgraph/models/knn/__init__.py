@@ -1,0 +1,1 @@
+"""Nearest-neighbour models, by correlation or by trust."""

@@ -1,0 +1,53 @@
+"""Neighbours weighted by their Pearson correlation with the user."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from trustgraph._util.arrays import Array
+from trustgraph.data.interactions import Interactions
+from trustgraph.models.base import Contribution, Settings, State, require
+from trustgraph.models.knn.clustered import ClusterSettings, favouring_clusters, learn_clusters
+from trustgraph.models.knn.neighbourhood import Neighbourhood, NeighbourhoodSettings, Weigher
+from trustgraph.trust.neighbours import pearson_weights
+
+
+@dataclass(frozen=True)
+class CorrelationSettings(NeighbourhoodSettings):
+    min_common: int = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(2 <= self.min_common < 2**31, "min_common must be at least 2: a correlation needs two points.")
+
+
+@dataclass(frozen=True)
+class PearsonClustersSettings(ClusterSettings, CorrelationSettings):
+    """Each parent checks its own settings."""
+
+
+class UserCf[S: CorrelationSettings](Neighbourhood[S]):
+    defaults: ClassVar[Settings] = CorrelationSettings()
+
+    def weigher(self, interactions: Interactions) -> Weigher:
+        own, voters = self.sides(interactions)
+        return lambda polls: pearson_weights(polls, own, voters, self.settings.min_common)
+
+    def reasons(self, interactions: Interactions, subject: int, neighbours: Array) -> list[Contribution]:
+        return [Contribution("alike", 0.0, (rater,)) for rater in neighbours.tolist()]
+
+
+class Pearson(UserCf[CorrelationSettings]):
+    """The control of DuBois et al. (2009): a plain weighted mean over raters with four items in common."""
+
+    defaults = CorrelationSettings(centred=False, min_common=4)
+
+
+class PearsonClusters(UserCf[PearsonClustersSettings]):
+    defaults = PearsonClustersSettings(centred=False, min_common=4)
+
+    @classmethod
+    def learn(cls, interactions: Interactions, settings: PearsonClustersSettings, seed: int) -> State:
+        return learn_clusters(interactions, settings, seed)
+
+    def weigher(self, interactions: Interactions) -> Weigher:
+        return favouring_clusters(super().weigher(interactions), self.settings, self.state)

@@ -1,0 +1,102 @@
+"""Fitted models on disk: a folder with `model.json` and `arrays.npz`. Nothing is pickled."""
+
+import json
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from trustgraph._util.arrays import Array
+from trustgraph._util.atomic import atomic_write
+from trustgraph._util.paths import private_folder
+from trustgraph.data.interactions import Interactions
+from trustgraph.data.vocabulary import Vocabulary
+from trustgraph.errors import ModelError
+from trustgraph.models.base import prefixed, unprefixed
+from trustgraph.models.baseline import Baseline, BaselineSettings
+from trustgraph.models.model import Model
+from trustgraph.models.registry import algorithm_named
+from trustgraph.models.scorer import Scorer
+from trustgraph.models.settings import settings_of
+from trustgraph.sparse.csr import CSR
+
+FORMAT = 2
+TABLES = ("ratings", "trust", "seen", "categories")
+VOCABULARIES = ("json/user_ids", "json/item_ids", "json/category_ids")
+
+
+def save_model(model: Model, folder: str | PathLike[str]) -> None:
+    algorithm, interactions = model.scorer.algorithm, model.scorer.interactions
+    description = {
+        "format": FORMAT,
+        "model": model.name,
+        "settings": asdict(algorithm.settings),
+        "seed": algorithm.seed,
+        "scale": model.scorer.scale,
+    }
+    arrays: dict[str, Any] = {"community/user_keys": interactions.user_keys}
+    tables = interactions.ratings, interactions.trust, interactions.seen, interactions.categories
+    for name, table in zip(TABLES, tables, strict=True):
+        arrays |= table.named(name)
+    arrays |= prefixed("state", algorithm.state) | prefixed("fallback", model.scorer.fallback.state)
+    # The archive's checksums cover the ids too, and its copy of the description ties the two files together.
+    for name, ids in zip(VOCABULARIES, (model.user_ids, model.item_ids, model.category_ids), strict=True):
+        arrays[name] = _packed(ids.ids)
+    arrays["copy/description"] = _packed(description)
+    folder = Path(folder).expanduser()
+    try:
+        private_folder(folder)
+        with atomic_write(folder / "arrays.npz", folder / "model.json", private=True) as (
+            arrays_file,
+            description_file,
+        ):
+            np.savez(arrays_file, allow_pickle=False, **arrays)
+            description_file.write(json.dumps(description, indent=2).encode())
+    except OSError as error:
+        raise ModelError(f"Can't save the model in {folder}: {error.strerror}.") from error
+
+
+def load_model(folder: str | PathLike[str]) -> Model:
+    """Open a model written by `Model.save`."""
+    folder = Path(folder).expanduser()
+    try:
+        description = json.loads((folder / "model.json").read_bytes())
+        if description["format"] > FORMAT:
+            raise ModelError(
+                f"The model in {folder} has format {description['format']}, and this release reads up to {FORMAT}. "
+                "Upgrade trustgraph, or fit again."
+            )
+        with (folder / "arrays.npz").open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        if json.loads(arrays["copy/description"].tobytes()) != description:
+            raise ValueError("its two files don't belong together")
+        return _assembled(description, _from_format_1(arrays) if description["format"] == 1 else arrays)
+    except FileNotFoundError as error:
+        raise ModelError(f"The model file {error.filename} is missing. Fit the model again.") from error
+    except (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError) as error:
+        raise ModelError(f"The model in {folder} is damaged ({error}). Fit it again.") from error
+
+
+def _from_format_1(arrays: dict[str, Array]) -> dict[str, Array]:
+    """Format 1 gave each item the number of one category, or -1. A name with `|` stays whole, as it was fitted."""
+    numbers = arrays["community/categories"]
+    items = np.flatnonzero(numbers >= 0)
+    return arrays | CSR.of(items, numbers[items], 1.0, len(numbers)).named("categories")
+
+
+def _assembled(description: dict[str, Any], arrays: dict[str, Array]) -> Model:
+    name, seed = description["model"], description["seed"]
+    ratings, trust, seen, categories = (CSR.from_named(table, arrays) for table in TABLES)
+    interactions = Interactions(ratings, trust, seen, categories, arrays["community/user_keys"])
+    settings = settings_of(name, description["settings"])
+    algorithm = algorithm_named(name)(interactions, settings, seed, unprefixed("state", arrays))
+    fallback = Baseline(interactions, BaselineSettings(), seed, unprefixed("fallback", arrays))
+    users, items, names = (Vocabulary(json.loads(arrays[key].tobytes())) for key in VOCABULARIES)
+    return Model(name, users, items, names, Scorer(algorithm, fallback, tuple(description["scale"])))
+
+
+def _packed(value: object) -> Array:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)

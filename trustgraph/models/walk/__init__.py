@@ -1,0 +1,1 @@
+"""Random walks over trust."""

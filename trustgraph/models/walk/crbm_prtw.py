@@ -1,0 +1,89 @@
+"""CRBM_PrTW (Yu and Zhang 2018): walks whose moves weigh trust, similarity of CRBM-filled rows, and credibility."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trustgraph._util import limits
+from trustgraph._util.arrays import Array
+from trustgraph.data.interactions import Interactions
+from trustgraph.models.base import State, require
+from trustgraph.models.rbm.crbm import Crbm, CrbmSettings
+from trustgraph.models.rbm.machine import Rbm, expected_levels, tastes_of
+from trustgraph.models.walk.walker import Walker, WalkSettings
+from trustgraph.models.walk.weights import Filler, trust_factors, trust_weights, user_similarities
+from trustgraph.sparse.csr import CSR
+from trustgraph.sparse.products import most_reached
+lazy from trustgraph.models.rbm.trust_filling import imputed_trust
+
+
+@dataclass(frozen=True)
+class CrbmPrtwSettings(WalkSettings, CrbmSettings):
+    alpha: float = 0.6
+    filling: bool = True
+    similarity: bool = True
+    trust_factor: bool = True
+    imputed: int = 10  # ratings stored for each user
+    fill_trust: bool = False
+    imputed_trust: int = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 <= self.alpha <= 1, "alpha must be from 0 to 1.")
+        limits.check_count("imputed", self.imputed, limits.IMPUTED_PER_USER)
+        limits.check_count("imputed_trust", self.imputed_trust, limits.IMPUTED_PER_USER)
+
+
+class CrbmPrtw(Walker[CrbmPrtwSettings]):
+    """The state holds the similarities and the imputed edges, not the CRBM. α and the last two flags act after it."""
+
+    defaults = CrbmPrtwSettings()
+    forced_stop = True
+    weighted = True
+
+    @classmethod
+    def learn(cls, interactions: Interactions, settings: CrbmPrtwSettings, seed: int) -> State:
+        return cls.learn_with(Rbm.from_state(Crbm.learn(interactions, settings, seed)), interactions, settings, seed)
+
+    @classmethod
+    def learn_with(cls, rbm: Rbm, interactions: Interactions, settings: CrbmPrtwSettings, seed: int) -> State:
+        ratings, extra = interactions.ratings, CSR.empty(interactions.n_users)
+        filler = Filler(rbm, tastes_of(rbm, ratings, ratings.merged(interactions.seen)))
+        if settings.fill_trust:
+            extra = imputed_trust(interactions, settings.imputed_trust, settings, seed)
+        edges = interactions.trust.merged(extra)
+        similarities = edges.with_values(user_similarities(ratings, edges, filler, settings.filling))
+        state = similarities.named("similarities") | extra.named("imputed_trust")
+
+        weights = cls(interactions, settings, seed, state).move_weights(interactions.trust)
+        gaps = most_reached(weights, ratings, ratings, interactions.n_items, settings.imputed)
+        imputed = gaps.with_values(expected_levels(rbm, filler.tastes, gaps.row_indices(), gaps.indices))
+        return state | imputed.named("imputed")
+
+    def similarities(self, edges: CSR) -> Array:
+        """Each edge's fitted similarity, and 0 for an edge made since."""
+        return CSR.from_named("similarities", self.state).at(edges.row_indices(), edges.indices, 0.0)
+
+    def weights(self, edges: CSR) -> Array:
+        alpha = self.settings.alpha if self.settings.similarity else 1.0
+        return trust_weights(edges, self.similarities(edges), self._factors, alpha)
+
+    def move_weights(self, trust: CSR) -> CSR:
+        extra = self.imputed_trust()
+        edges = trust.merged(extra.without(trust)) if len(extra.indices) else trust
+        return edges.with_values(self.weights(edges))
+
+    def imputed_ratings(self) -> CSR:
+        return CSR.from_named("imputed", self.state)
+
+    def imputed_trust(self) -> CSR:
+        """Without edges to users who have since been forgotten, and so have nobody's trust."""
+        extra = CSR.from_named("imputed_trust", self.state)
+        return extra.where(np.isin(extra.indices, self.interactions.trusted.indices)) if len(extra.indices) else extra
+
+    @cached_property
+    def _factors(self) -> Array:
+        return (
+            trust_factors(self.interactions.trust) if self.settings.trust_factor else np.ones(self.interactions.n_users)
+        )

@@ -1,0 +1,1 @@
+"""`Graph`: loading, fitting, fold-in and the model repository, over the store."""

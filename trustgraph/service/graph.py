@@ -1,0 +1,268 @@
+"""The Python API over a live Neo4j graph."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import neo4j
+import pandas as pd
+
+from trustgraph._util.paths import home_folder
+from trustgraph.data.dataset import Dataset, require_dataset
+from trustgraph.data.ids import as_id
+from trustgraph.errors import InputError, ModelError
+from trustgraph.models.explanations import Explanation
+from trustgraph.models.model import Model, Pairs, Prediction, listed_ids
+from trustgraph.models.registry import DEFAULT
+from trustgraph.models.settings import settings_of
+from trustgraph.service.fold_in import FoldIn
+from trustgraph.service.repository import ModelRepository
+from trustgraph.store import derived, loading, reading
+from trustgraph.store import state as states
+from trustgraph.store.connecting import open_database
+from trustgraph.store.database import Database
+from trustgraph.store.edits import Editor
+from trustgraph.store.lock import Lock, exclusive
+from trustgraph.store.replacing import replace_all
+from trustgraph.store.state import CLUSTER, FIT, LISTS, LOAD, REPLACE
+from trustgraph.store.status import status_of
+lazy from trustgraph._util.workers import Scheduler
+lazy from trustgraph.network import cluster, infer_trust_in_blocks
+lazy from trustgraph.service.fitting import fit_graph
+lazy from trustgraph.store.local.first_load import first_load
+
+FEW_SOURCES = 10  # more than this, and reading the whole trust network is quicker than following it
+
+
+def connect(
+    uri: str | None = None,
+    auth: Any = None,
+    *,
+    database: str | None = None,
+    driver: neo4j.Driver | None = None,
+    home: str | PathLike[str] | None = None,
+    local: bool = False,
+) -> Graph:
+    """Open the graph behind a driver, a URI or NEO4J_URI, or else the local server's, starting that if need be.
+
+    `home` stands for TRUSTGRAPH_HOME, and `local` ignores the NEO4J_ variables. A given driver is left open.
+    A setting that can't take effect, such as `database` for the local server, is an error.
+    """
+    folder = home_folder(home)
+    return Graph(open_database(uri, auth, database, driver, folder, local), folder)
+
+
+class Graph:
+    """Threads and forked processes may share it. Each answer uses the user's current data and the latest whole fit."""
+
+    def __init__(self, database: Database, home: Path) -> None:
+        self._database, self._home, self._repository, self._editor = (
+            database,
+            home,
+            ModelRepository(home),
+            Editor(database, home),
+        )
+        self._state = states.GraphState()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    @property
+    def driver(self) -> neo4j.Driver:
+        """For Cypher of your own."""
+        return self._database.driver
+
+    def load(self, data: Dataset, *, replace: bool = False) -> loading.LoadReport:
+        """Merge the data into the graph or, with `replace`, put it in place of the graph's data and models."""
+
+        require_dataset(data)
+        if (server := self._database.server) and (report := first_load(server, data)):
+            return report
+        with self._exclusive(REPLACE if replace else LOAD) as lock:
+            if replace:
+                return replace_all(lock, data, self._repository.new_folder(lock, "before-replace"))
+            return loading.add(lock, data)
+
+    def abandon_loads(self) -> bool:
+        """Keep what cut-short loads wrote, and stop waiting for the rest. Says whether there was such a load."""
+        with self._exclusive("load --abandon") as lock:
+            return loading.abandon(lock)
+
+    def dataset(self) -> Dataset:
+        """Users' own data, without anything that a fit wrote. Its `notes` name what was left out as invalid."""
+        return self._read_whole(lambda state: reading.read_dataset(self._database, state.scales))
+
+    def export(self, folder: str | PathLike[str]) -> list[str]:
+        """Write CSV files that `load` reads back. The result is notes on what they lack, if anything."""
+        data = self.dataset()
+        if not len(data.user_ids) and not len(data.item_ids):  # it could overwrite a good backup
+            raise InputError("The graph is empty, so nothing was exported. Check NEO4J_URI and TRUSTGRAPH_HOME.")
+        data.write(folder)
+        partial = "A `load` is under way or was cut short, so the graph, and this export, hold only part of its data."
+        return data.notes + [partial] * (LOAD in self._state.unfinished)
+
+    def status(self) -> dict[str, Any]:
+        """Counts, scales, fitted models, how far the data has moved since the last fit, and what was cut short."""
+        return status_of(self._database, self._home, self._repository.folder(self._read_state(), ""))
+
+    def fit(self, model: str = DEFAULT, *, seed: int = 0, **settings: object) -> Model:
+        """Fit a model, which then answers by default. `blend`, `crbm` and `crbm-prtw` also write IMPUTED and `tw`."""
+
+        settings_of(model, settings)
+        with self._exclusive(FIT) as lock:
+            return fit_graph(lock, self._repository, model, seed, settings)
+
+    def rate(self, user: object, item: object, rating: float) -> None:
+        self._editor.rate(as_id(user, "user"), as_id(item, "item"), rating)
+
+    def unrate(self, user: object, item: object) -> bool:
+        """Whether there was a rating to remove."""
+        return self._editor.unrate(as_id(user, "user"), as_id(item, "item"))
+
+    def trust(self, user: object, other: object, value: float = 1.0) -> None:
+        """`value` runs from -1 to 1; 0 or less is distrust."""
+        self._editor.trust(as_id(user, "user"), as_id(other, "user"), value)
+
+    def untrust(self, user: object, other: object) -> bool:
+        """Whether there was a statement to remove."""
+        return self._editor.untrust(as_id(user, "user"), as_id(other, "user"))
+
+    def forget(self, user: object) -> None:
+        """Remove a person from the graph and from answers at once, and from fitted files at the next fit."""
+        self._editor.forget(as_id(user, "user"))
+
+    def unknown(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> list[tuple[str, str]]:
+        """("user", id) or ("item", id) for each of these ids that the graph doesn't have."""
+        if REPLACE in self._read_state().unfinished:
+            return []
+        unknown = []
+        for what, ids, find in (("user", [*users], reading.known_users), ("item", [*items], reading.item_details)):
+            known = find(self._database, ids) if ids else ()
+            unknown += [(what, name) for name in ids if name not in known]
+        return unknown
+
+    def require(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> None:
+        """Raise an InputError that names the first of these ids that the graph doesn't have."""
+        for what, name in self.unknown(users, items):
+            raise InputError(f"There is no {what} {name!r} in the graph.")
+
+    def predict(self, user: object, item: object, *, model: str | None = None) -> Prediction:
+        user, item = as_id(user, "user"), as_id(item, "item")
+        live, (row,) = self._ask([user], model)
+        return live.model.prediction(user, item, live.around(row, item))
+
+    def predict_pairs(self, pairs: Pairs, *, model: str | None = None, scheduler: Scheduler = None) -> pd.DataFrame:
+        """As `Model.predict`, with the users' current data."""
+        live, _ = self._ask([], model)
+        source = live.groups_with_others if live.model.scorer.algorithm.reads_others else live.groups
+        return self.with_titles(live.model.predict(pairs, scheduler=scheduler, source=source))
+
+    def explain(
+        self, user: object, item: object, *, model: str | None = None, score: float | None = None
+    ) -> Explanation:
+        """The reasons for a predicted rating or, given the `score` that `recommend` gave the item, for that."""
+        user, item = as_id(user, "user"), as_id(item, "item")
+        live, (row,) = self._ask([user], model, reading.ROWS if score is None else reading.ROWS_FOR_LISTS)
+        query = live.around(row, item) if score is None else live.histories_for_lists([row])
+        title, _ = reading.item_details(self._database, [item]).get(item, (None, None))
+        return replace(live.model.explain(user, item, score=score, query=query), title=title)
+
+    def recommend(self, users: object, n: int = 10, *, model: str | None = None, **filters: Any) -> pd.DataFrame:
+        """The top `n` for one user or several. `allow`, `deny` and `category` filter the items."""
+        names = list(dict.fromkeys(listed_ids(users, "user")))
+        live, rows = self._ask(names, model, reading.ROWS_FOR_LISTS)
+        return live.titled_lists(names, rows, n, **filters)
+
+    def recommend_all(self, n: int = 10, *, model: str | None = None, **options: Any) -> Iterator[pd.DataFrame]:
+        """Every user's list, a block of users at a time, in bounded memory. It also takes `scheduler`."""
+        live, _ = self._ask([], model)
+        titled = reading.has_titles(self._database)
+        for lists in live.all_lists(live.users(), n, **options):
+            yield reading.with_titles(self._database, lists, always=True) if titled else lists
+
+    def write_recommendations(self, n: int = 10, *, model: str | None = None, **options: Any) -> int:
+        """Store every user's list as RECOMMENDED edges, in place of the old ones, and say how many there are."""
+        with self._exclusive(LISTS) as lock:
+            states.require_finished(lock.state, REPLACE)
+            live, _ = self._ask([], model)
+            users = live.users()
+            derived.write_lists(lock, users, live.all_lists(users, n, **options))
+        return states.counts(self._database)["recommended"]
+
+    def infer_trust(self, sources: object = None, **options: Any) -> pd.DataFrame:
+        """As `tg.infer_trust`."""
+        return pd.concat(self.infer_trust_in_blocks(sources, **options), ignore_index=True)
+
+    def infer_trust_in_blocks(self, sources: object = None, **options: Any) -> Iterator[pd.DataFrame]:
+        """For a few sources, only what they can reach is fetched, once a fit or a clustering has set the strength."""
+
+        names = None if sources is None else listed_ids(sources, "user")
+
+        def read(state: states.GraphState) -> tuple[Dataset, float | None]:
+            strength = state.strength if options.get("strength") is None else options["strength"]
+            nearby = names is not None and len(names) <= FEW_SOURCES and strength is not None
+            return reading.read_trust(self._database, names if nearby else None), strength
+
+        data, options["strength"] = self._read_whole(read)
+        return infer_trust_in_blocks(data, names, **options)
+
+    def cluster(self, radius: float = 2, seed: int = 0, **options: Any) -> pd.DataFrame:
+        """As `tg.cluster`, and store each label as the user's `cluster` property."""
+
+        with self._exclusive(CLUSTER) as lock:
+            states.require_finished(lock.state, REPLACE, LOAD)
+            data = reading.read_dataset(self._database, lock.state.scales, times=False)
+            labels = cluster(data, radius, seed, **options)
+            with lock.marked_unfinished() as outcome:
+                derived.write_clusters(lock, labels)
+                derived.clear_forgotten(lock, data.user_ids.ids)
+                if options.get("strength") is None:
+                    outcome["strength"] = labels.attrs["strength"]
+        return labels
+
+    def with_titles(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame with the title and category of each `item`, if any of them has one."""
+        return reading.with_titles(self._database, frame)
+
+    def _ask(self, users: list[str], model: str | None, what: str = reading.ROWS) -> tuple[FoldIn, list[Any]]:
+        """The users' rows, and the model that is current. One query does both while nothing has changed."""
+        version, rows = reading.fetch_rows(self._database, users, what)
+        state = self._state
+        while True:
+            if version is None or version != state.version:
+                state = self._read_state()
+            try:
+                return FoldIn(self._database, state, self._repository.model(state, model)), rows
+            except ModelError:
+                version = states.read_state(self._database).version  # a new fit may just have removed these files
+                if version == state.version:
+                    raise
+
+    def _read_state(self) -> states.GraphState:
+        """Whoever sees that a model is retired deletes it: a copy in this home may hold someone since forgotten."""
+        state = self._state = states.read_state(self._database)
+        self._repository.prune(state)
+        return state
+
+    def _read_whole[T](self, read: Callable[[states.GraphState], T]) -> T:
+        """Read without the lock, but never a mixture of the data from before and after a replacement."""
+        while True:
+            state = self._read_state()
+            states.require_finished(state, REPLACE)
+            result = read(state)
+            if self._read_state().replaced == state.replaced:
+                return result
+
+    def _exclusive(self, command: str) -> AbstractContextManager[Lock]:
+        return exclusive(
+            self._database, self._home, command, self._repository.prune if command in (FIT, REPLACE) else None
+        )

@@ -1,0 +1,1 @@
+"""Sparse matrices: CSR, top-k products, joins and SVD."""

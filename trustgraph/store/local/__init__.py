@@ -1,0 +1,1 @@
+"""The built-in Neo4j server."""

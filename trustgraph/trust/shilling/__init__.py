@@ -1,0 +1,1 @@
+"""The defence against shilling attacks and Sybil accounts."""
