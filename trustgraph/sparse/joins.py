@@ -18,7 +18,7 @@ class Layer(NamedTuple):
     """Rows whose columns may repeat, with several values in each cell."""
 
     indptr: Array
-    columns: Array
+    indices: Array
     values: list[Array]
 
     @classmethod
@@ -33,13 +33,13 @@ class Layer(NamedTuple):
     def spots(self, width: int) -> Array:
         """Where the cells would lie in a dense array."""
         spots: Array = np.repeat(np.arange(len(self.indptr) - 1) * width, self.indptr[1:] - self.indptr[:-1])
-        spots += self.columns
+        spots += self.indices
         return spots
 
 
 class Matches(NamedTuple):
     pairs: Array
-    columns: Array
+    indices: Array
     values: Array  # of the pair's own cell
     sums: list[Array]  # of each of the layers' values in that column
 

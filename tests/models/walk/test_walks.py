@@ -10,8 +10,8 @@ import pytest
 import trustgraph as tg
 from tests.communities import dataset, random_dataset
 from trustgraph.data.demo import demo_community
-from trustgraph.models.walk.weights import most_reached
 from trustgraph.sparse.csr import CSR
+from trustgraph.sparse.products import most_reached
 from trustgraph.trust.similarity import deviations_of, similar_items
 
 MANY = {"min_walks": 400_000, "max_walks": 400_000}

@@ -71,7 +71,8 @@ def loss_gradient(residuals: Floats, targets: Floats, weights: Floats, outputs: 
     errors = output.corrections(residuals) - targets
     of_spreads = SPREAD_WEIGHT * (1 - np.minimum(np.abs(errors) / output.spreads, 10))
     deltas = np.column_stack([errors, of_spreads, errors[:, None] * residuals * output.gates])
-    return deltas * (weights / len(targets))[:, None]
+    deltas *= (weights / len(targets))[:, None]
+    return deltas
 
 
 def train(inputs: Floats, residuals: Floats, targets: Floats, weights: Floats, rng: np.random.Generator) -> Correction:
