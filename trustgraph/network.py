@@ -11,8 +11,8 @@ from trustgraph._util import limits
 from trustgraph._util.arrays import Array
 from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
+from trustgraph.data.ids import listed_ids
 from trustgraph.data.interactions import Interactions
-from trustgraph.models.model import listed_ids
 from trustgraph.trust import clusters
 from trustgraph.trust.inference import SAMPLES, Inference, check_sampling, default_strength
 

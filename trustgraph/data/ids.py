@@ -34,6 +34,15 @@ def as_ids(values: pd.Series[Any] | Iterable[object], what: str) -> pd.Series[An
     return texts
 
 
+def listed_ids(ids: object, what: str) -> list[str]:
+    """One id or many, as a list of text. A DataFrame gives its column named `what`."""
+    if isinstance(ids, pd.DataFrame):
+        if what not in ids:
+            raise InputError(f"A DataFrame of ids needs the column {what!r}.")
+        ids = ids[what]
+    return as_ids(ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids], what).tolist()
+
+
 def id_texts(values: pd.Series[Any]) -> pd.Series[Any]:
     """The text of each id, missing where the value can't be one."""
     if isinstance(values.dtype, pd.StringDtype):

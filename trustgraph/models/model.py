@@ -13,7 +13,7 @@ from trustgraph._util import limits
 from trustgraph._util.arrays import Array
 from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
-from trustgraph.data.ids import as_id, as_ids
+from trustgraph.data.ids import as_id, as_ids, listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
@@ -196,15 +196,6 @@ def _pair_frame(pairs: Pairs) -> pd.DataFrame:
 def blocks_of(things: list[Any], size: int) -> Iterator[list[Any]]:
     """There is always a first block, so that no users still give a frame with its columns."""
     return (things[start : start + size] for start in range(0, max(len(things), 1), size))
-
-
-def listed_ids(ids: object, what: str) -> list[str]:
-    """One id or many, as a list of text. A DataFrame gives its column named `what`."""
-    if isinstance(ids, pd.DataFrame):
-        if what not in ids:
-            raise InputError(f"A DataFrame of ids needs the column {what!r}.")
-        ids = ids[what]
-    return as_ids(ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids], what).tolist()
 
 
 def fit(data: Dataset, model: str = DEFAULT, *, seed: int = 0, **settings: object) -> Model:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trustgraph.data.ids import listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.errors import StoreError
-from trustgraph.models.model import Model, blocks_of, listed_ids
+from trustgraph.models.model import Model, blocks_of
 from trustgraph.store import reading, untidy
 from trustgraph.store.database import Database
 from trustgraph.store.reading import ROWS, ROWS_FOR_LISTS, fetch_rows

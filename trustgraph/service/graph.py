@@ -12,10 +12,10 @@ import pandas as pd
 
 from trustgraph._util.paths import home_folder
 from trustgraph.data.dataset import Dataset, require_dataset
-from trustgraph.data.ids import as_id
+from trustgraph.data.ids import as_id, listed_ids
 from trustgraph.errors import InputError, ModelError
 from trustgraph.models.explanations import Explanation
-from trustgraph.models.model import Model, Pairs, Prediction, listed_ids
+from trustgraph.models.model import Model, Pairs, Prediction
 from trustgraph.models.registry import DEFAULT
 from trustgraph.models.settings import settings_of
 from trustgraph.service.fold_in import FoldIn
