@@ -4,6 +4,7 @@ import pytest
 
 from tests.communities import dataset
 from tests.files import read, refusal
+from trustgraph.data.rescaling import on_scales
 from trustgraph.errors import InputError
 
 
@@ -37,18 +38,18 @@ def test_many_ratings_show_their_own_scale(tmp_path):
 
 
 def test_a_later_load_keeps_to_the_recorded_rating_scale(tmp_path):
-    assert read(tmp_path, ratings=ratings(3)).on_scales((0.5, 4), 10).scales == ((0.5, 4), 10)
+    assert on_scales(read(tmp_path, ratings=ratings(3)), (0.5, 4), 10).scales == ((0.5, 4), 10)
     with pytest.raises(InputError, match=r"ratings.csv, line 3: the rating 9 is outside .*1 to 5.*--rating-scale"):
-        read(tmp_path, ratings=ratings(3, 9)).on_scales((1, 5), None)
-    assert read(tmp_path, ratings=ratings(9), rating_scale=(2, 10)).on_scales((1, 5), None).scales.rating == (1, 10)
+        on_scales(read(tmp_path, ratings=ratings(3, 9)), (1, 5), None)
+    assert on_scales(read(tmp_path, ratings=ratings(9), rating_scale=(2, 10)), (1, 5), None).scales.rating == (1, 10)
     assert "line 2" in refusal(tmp_path, ratings=ratings(9), rating_scale=(1, 5))
 
 
 def test_purchases_are_ratings_of_one_but_never_among_real_ratings(tmp_path):
     data = read(tmp_path, ratings="customer,product\nmia,up\n")
-    assert data.on_scales((1, 1), None).ratings["rating"].tolist() == [1]
+    assert on_scales(data, (1, 1), None).ratings["rating"].tolist() == [1]
     with pytest.raises(InputError, match="--seen"):
-        data.on_scales((1, 5), None)
+        on_scales(data, (1, 5), None)
 
 
 def test_trust_is_divided_by_its_largest_size(tmp_path):
@@ -60,12 +61,12 @@ def test_trust_is_divided_by_its_largest_size(tmp_path):
 
 
 def test_a_later_load_keeps_the_recorded_trust_scale(tmp_path):
-    data = read(tmp_path, trust=trust(3, 7)).on_scales(None, 10)
+    data = on_scales(read(tmp_path, trust=trust(3, 7)), None, 10)
     assert (data.trust["value"].tolist(), data.scales.trust) == ([0.3, 0.7], 10)
     assert data.notes == ["The trust scale is 10: trust values were divided by it."]
-    assert data.on_scales(None, 10).trust.equals(data.trust)
+    assert on_scales(data, None, 10).trust.equals(data.trust)
     with pytest.raises(InputError, match=r"trust.csv, line 3: the trust value 7 is outside .*--trust-scale"):
-        read(tmp_path, trust=trust(3, 7)).on_scales(None, 5)
+        on_scales(read(tmp_path, trust=trust(3, 7)), None, 5)
 
 
 def test_only_an_inferred_trust_scale_gives_way(tmp_path):
@@ -76,6 +77,6 @@ def test_only_an_inferred_trust_scale_gives_way(tmp_path):
         (dataset(trust=[("mia", "raj", 0.5)]), 0.5, 10),
         (replace(inferred, trust=inferred.trust.head(1)), 0.5, 10),
     ]:
-        fitted = data.on_scales(None, 10)
+        fitted = on_scales(data, None, 10)
         assert (fitted.trust["value"].tolist(), fitted.scales.trust) == ([value], recorded)
     assert "line 2" in refusal(tmp_path, trust=trust(5), trust_scale=4)

@@ -15,6 +15,7 @@ import trustgraph as tg
 from tests.communities import dataset
 from tests.files import read, refusal, rows
 from trustgraph.data.dataset import Dataset
+from trustgraph.data.rescaling import on_scales
 from trustgraph.data.scales import Scales
 from trustgraph.errors import InputError
 from trustgraph.io.export import spreadsheet_safe
@@ -44,7 +45,7 @@ def datasets(draw):
         return frame.assign(at=at) if at.notna().any() else frame
 
     data = Dataset(dated(data.ratings), dated(data.trust), dated(data.seen), items)
-    return data.on_scales(None, draw(st.sampled_from([None, 1.0, 10.0])))
+    return on_scales(data, None, draw(st.sampled_from([None, 1.0, 10.0])))
 
 
 def read_back(folder):
@@ -121,8 +122,8 @@ def test_each_file_is_known_as_an_export_and_never_rescaled(tmp_path):
     assert Dataset.read(tmp_path / "ratings.csv").scales.rating == (0, 10)
     data = Dataset.read(trust=tmp_path / "trust.csv", trust_scale=5)
     for recorded, kept in [(None, 20), (10, 10)]:
-        assert rows(data.on_scales(None, recorded).trust) == rows(SMALL.trust)
-        assert data.on_scales(None, recorded).scales.trust == kept
+        assert rows(on_scales(data, None, recorded).trust) == rows(SMALL.trust)
+        assert on_scales(data, None, recorded).scales.trust == kept
 
 
 def test_an_edited_or_newer_export_is_refused(tmp_path):

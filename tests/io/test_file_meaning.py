@@ -4,6 +4,7 @@ import pytest
 
 from tests.files import read, refusal, rows
 from trustgraph.errors import InputError
+from trustgraph.io.sanity_checks import check_ids_match
 
 AMBIGUOUS = {
     "many columns": (
@@ -149,19 +150,19 @@ def test_mutual_pairs_show_trust_but_dense_numbered_ratings_do_not(tmp_path):
 def test_trust_that_matches_no_rater(tmp_path):
     ratings, many = "user,item,rating\n7,up,4\n", "".join(f"u{n},u{n + 1}\n" for n in range(3, 40))
     assert "--allow-unmatched" in refusal(tmp_path, ratings=ratings, trust=many)
-    read(tmp_path, ratings=ratings, trust=many, allow_unmatched=True).check_ids_match()
+    check_ids_match(read(tmp_path, ratings=ratings, trust=many, allow_unmatched=True))
 
     few = read(tmp_path, ratings=ratings, trust="u7,u8\n")
     assert any("like 'u7'" in note for note in few.notes)
-    few.check_ids_match(["u8"])
+    check_ids_match(few, ["u8"])
     with pytest.raises(InputError, match="like 'u7'"):
-        few.check_ids_match(["9"])
+        check_ids_match(few, ["9"])
 
     alone = read(tmp_path, trust=many)
-    alone.check_ids_match([])
-    read(tmp_path, trust="u7,u8\n").check_ids_match(["7"])
+    check_ids_match(alone, [])
+    check_ids_match(read(tmp_path, trust="u7,u8\n"), ["7"])
     with pytest.raises(InputError, match="like '7'"):
-        alone.check_ids_match(["7"])
+        check_ids_match(alone, ["7"])
 
 
 @pytest.mark.parametrize(

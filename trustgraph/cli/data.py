@@ -15,7 +15,7 @@ lazy from trustgraph.errors import InvalidDataWarning
 lazy from trustgraph.io.public import read_public
 lazy from trustgraph.store.connecting import local_server
 lazy from trustgraph.store.loading import LoadReport
-lazy from trustgraph.store.local.first_load import first_load
+lazy from trustgraph.store.local.first_load import route_load
 
 TABLES = {
     "ratings": "user, item, rating, and perhaps a date",
@@ -88,9 +88,8 @@ def load(name: str | None, folder: str | None, replace: bool, abandon: bool, yes
         raise click.UsageError("Name a public data set, or give a file with --ratings, --trust, --items or --seen.")
 
     data = read_public(name, folder) if name else Dataset.read(**given)
-    server = local_server(home(in_demo()), in_demo())
-    report = server and first_load(server, data)  # before connecting, so that a new server starts only once
-    say(str(report or _loaded(data, replace, yes)))
+    server = local_server(home(in_demo()), in_demo())  # not yet connected to, so that an import starts it only once
+    say(str(route_load(server, data, lambda: _loaded(data, replace, yes))))
 
 
 def _loaded(data: Dataset, replace: bool, yes: bool) -> LoadReport:

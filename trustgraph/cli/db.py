@@ -8,8 +8,9 @@ import click
 
 from trustgraph.cli.output import note, say
 from trustgraph.cli.session import home, in_demo
-lazy from trustgraph.store.local.server import LocalServer, Running
+lazy from trustgraph.store.local.server import LocalServer
 lazy from trustgraph.store.local.store_files import VERSION, StoreFiles
+lazy from trustgraph.store.managed import Running
 
 
 @click.group()

@@ -10,7 +10,7 @@ from trustgraph.cli.options import format_option, parse_value, scheduler_option,
 from trustgraph.cli.output import note, print_json, print_rows, say
 from trustgraph.cli.session import open_graph
 from trustgraph.models.registry import MODELS
-lazy import trustgraph as tg
+lazy from trustgraph.evaluation.evaluate import evaluate as evaluate_models
 lazy from trustgraph.evaluation.result import Evaluation
 lazy from trustgraph.evaluation.sections import sections
 
@@ -67,7 +67,9 @@ def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_f
     if options["test_share"] is not None and (options["test"] or split not in ("holdout", "time")):
         raise click.UsageError("--test-share goes only with a holdout or a split by time.")
     data = open_graph().dataset()
-    result = tg.evaluate(data, models or None, **{name: value for name, value in options.items() if value is not None})
+    result = evaluate_models(
+        data, models or None, **{name: value for name, value in options.items() if value is not None}
+    )
     present(result, output_format, report, in_full=views)
 
 

@@ -1,6 +1,6 @@
 """Ratings, trust, views and item details, with ids as text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -15,14 +15,13 @@ from trustgraph.data.categories import item_categories
 from trustgraph.data.interactions import Interactions
 from trustgraph.data.kinds import KINDS
 from trustgraph.data.options import ReadOptions
-from trustgraph.data.scales import Origin, Scales, on_scales
+from trustgraph.data.scales import Origin, Scales
 from trustgraph.data.validation import validated
 from trustgraph.data.vocabulary import Vocabulary, stable_keys
 from trustgraph.errors import InputError
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph.io.export import write_export
 lazy from trustgraph.io.reading import read_dataset
-lazy from trustgraph.io.sanity_checks import check_ids_match
 
 Source = str | PathLike[str] | pd.DataFrame  # "-" is standard input
 
@@ -69,14 +68,6 @@ class Dataset:
     def write(self, folder: str | PathLike[str]) -> None:
         """Export ratings.csv, trust.csv, seen.csv and items.csv. Only an earlier export is ever overwritten."""
         write_export(self, Path(folder).expanduser())
-
-    def on_scales(self, rating: tuple[float, float] | None, trust: float | None) -> Dataset:
-        """This data for a graph that recorded these scales earlier. The result's `scales` are those to record now."""
-        return on_scales(self, Scales(rating, trust))
-
-    def check_ids_match(self, known_users: Iterable[str] = ()) -> None:
-        """Refuse trust that shares no id with this data's raters or a graph's users, which are read only if needed."""
-        check_ids_match(self, known_users)
 
     def origin(self, table: str) -> Origin:
         """Where "ratings" or "trust" came from. A table that wasn't read is on its final scale, like an export."""

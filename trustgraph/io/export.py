@@ -12,6 +12,7 @@ from trustgraph._util.atomic import atomic_write
 from trustgraph._util.paths import private_folder
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.kinds import KINDS
+from trustgraph.data.rescaling import on_scales
 from trustgraph.data.table import TEXT_KINDS, as_text
 from trustgraph.errors import InputError
 from trustgraph.io.export_header import Mark, mark_in
@@ -47,7 +48,7 @@ def unescaped(cells: pd.Series[Any]) -> pd.Series[Any]:
 
 
 def write_export(data: Dataset, folder: Path) -> None:
-    rating, trust = data.on_scales(None, None).scales
+    rating, trust = on_scales(data).scales
     marks = {"ratings": Mark(rating or ()), "trust": Mark((trust,) if trust else ()), "seen": Mark(), "items": Mark()}
     paths = {name: folder / f"{name}.csv" for name in marks}
     try:

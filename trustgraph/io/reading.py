@@ -14,12 +14,13 @@ from trustgraph.data.categories import SEPARATOR, item_categories
 from trustgraph.data.dataset import Dataset, Source
 from trustgraph.data.kinds import ITEMS, KINDS, PAIRS, RATINGS, SEEN, TRUST, Kind
 from trustgraph.data.options import ReadOptions
-from trustgraph.data.scales import Origin, Scales, check_range, rating_scale_of, scale_notes, spanning
+from trustgraph.data.rescaling import scale_notes
+from trustgraph.data.scales import Origin, Scales, check_range, rating_scale_of, spanning
 from trustgraph.data.table import Faults, Table, counted, quoted
 from trustgraph.data.validation import repeated
 from trustgraph.data.values import read_cells, read_id_cells
 from trustgraph.errors import InputError
-from trustgraph.io import sanity_checks as mixups
+from trustgraph.io import sanity_checks
 from trustgraph.io.columns import Layout, lay_out
 from trustgraph.io.export import unescaped
 from trustgraph.io.list_cells import with_lists_read
@@ -67,9 +68,9 @@ def dataset_of(tables: Mapping[str, Callable[[], Table]], options: ReadOptions) 
     if errors:
         raise InputError("\n".join(errors))
     if by_position:
-        mixups.check_not_swapped(data)
-    if (mismatch := mixups.unmatched_trust(data)) and len(data.trust) >= mixups.ENOUGH_EDGES:
-        mixups.check_ids_match(data)
+        sanity_checks.check_not_swapped(data)
+    if (mismatch := sanity_checks.unmatched_trust(data)) and len(data.trust) >= sanity_checks.ENOUGH_EDGES:
+        sanity_checks.check_ids_match(data)
     return replace(data, notes=[*notes, *filter(None, [mismatch]), *scale_notes(data)])
 
 
@@ -101,7 +102,9 @@ def _add_ratings(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset
     if scale:
         check_range(origin, "rating", scale, "the stated scale", "Mend the rows, or state a wider --rating-scale.")
     elif origin.numbers is not None:
-        mixups.check_not_ids(origin, RATINGS, "--rating-scale LOW HIGH", SEEN.option(layout.roles, without="rating"))
+        sanity_checks.check_not_ids(
+            origin, RATINGS, "--rating-scale LOW HIGH", SEEN.option(layout.roles, without="rating")
+        )
         scale = rating_scale_of(origin.numbers)
     if origin.numbers is None and len(rows):
         layout.notes.append(f"{layout.name} has no rating column, so each row counts as a rating of 1.")
@@ -121,7 +124,7 @@ def _add_trust(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
         check_range(origin, "trust value", (-divisor, divisor), "the stated scale", "State a larger --trust-scale.")
         origin, divisor = origin._replace(stated=True), float(divisor)
     else:
-        mixups.check_not_ids(origin, TRUST, "--trust-scale")
+        sanity_checks.check_not_ids(origin, TRUST, "--trust-scale")
         divisor = max(1.0, float(numbers.abs().max())) if len(numbers) else None
     origin.frame["value"] /= 1.0 if mark else divisor or 1.0
     if distrust := int((origin.frame["value"] <= 0).sum()):
@@ -149,7 +152,7 @@ def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
     if 0 < len(bare) < len(items) and not layout.mark:
         first = f"the first at {layout.unit} {bare[0]} of {layout.name}"
         layout.notes.append(f"Found {counted(len(bare), 'item')} with no title or category, {first}.")
-    layout.notes.extend([] if layout.mark else mixups.unmatched_items(data, items["item"], layout.name))
+    layout.notes.extend([] if layout.mark else sanity_checks.unmatched_items(data, items["item"], layout.name))
     return _with(data, ITEMS, items.reset_index(drop=True))
 
 
@@ -166,7 +169,7 @@ def _origin(layout: Layout, rows: pd.DataFrame, kind: Kind, noun: str) -> Origin
     frame = rows.reindex(columns=kind.roles if dated else kind.roles[:-1], fill_value=1.0).reset_index(drop=True)
     origin = Origin(frame, layout.name, layout.unit, rows.get(kind.number), exported=layout.mark is not None)
     if layout.by_position:
-        mixups.check_column_order(origin, kind)
+        sanity_checks.check_column_order(origin, kind)
     return origin
 
 

@@ -85,6 +85,7 @@ def unmatched_trust(data: Dataset, other_users: Iterable[str] = ()) -> str | Non
 
 
 def check_ids_match(data: Dataset, other_users: Iterable[str] = ()) -> None:
+    """Refuse trust that shares no id with the data's raters or the other users, which are read only if needed."""
     newcomers = data.ratings.empty and len(data.trust) < ENOUGH_EDGES
     if not newcomers and (mismatch := unmatched_trust(data, other_users)):
         raise InputError(f"{mismatch} Use the same ids in both, or say --allow-unmatched.")

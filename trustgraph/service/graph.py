@@ -32,7 +32,7 @@ from trustgraph.store.status import status_of
 lazy from trustgraph._util.workers import Scheduler
 lazy from trustgraph.network import cluster, infer_trust_in_blocks
 lazy from trustgraph.service.fitting import fit_graph
-lazy from trustgraph.store.local.first_load import first_load
+lazy from trustgraph.store.local.first_load import route_load
 
 FEW_SOURCES = 10  # more than this, and reading the whole trust network is quicker than following it
 
@@ -85,8 +85,9 @@ class Graph:
         """Merge the data into the graph or, with `replace`, put it in place of the graph's data and models."""
 
         require_dataset(data)
-        if (server := self._database.server) and (report := first_load(server, data)):
-            return report
+        return route_load(self._database.server, data, lambda: self._load_by_cypher(data, replace))
+
+    def _load_by_cypher(self, data: Dataset, replace: bool) -> loading.LoadReport:
         with self._exclusive(REPLACE if replace else LOAD) as lock:
             if replace:
                 return replace_all(lock, data, self._repository.new_folder(lock, "before-replace"))

@@ -22,8 +22,8 @@ from neo4j.exceptions import (
 )
 
 from trustgraph.errors import StoreError
+from trustgraph.store.managed import ManagedServer
 from trustgraph.store.statements import statement
-lazy from trustgraph.store.local.server import LocalServer
 
 OLDEST_SERVER = (5, 26)
 CONNECT_SECONDS = 4.0
@@ -48,7 +48,7 @@ class Database:
         driver: neo4j.Driver | Callable[[], neo4j.Driver],
         name: str | None,
         address: str,
-        server: LocalServer | None = None,
+        server: ManagedServer | None = None,
     ) -> None:
         """A driver is borrowed and left open. A function opens one for each process that needs it."""
         self.name, self.address, self.server = name, address, server
@@ -69,7 +69,7 @@ class Database:
         return cls(partial(_driver, uri, auth), name, uri)
 
     @classmethod
-    def local(cls, server: LocalServer, name: str) -> Self:
+    def local(cls, server: ManagedServer, name: str) -> Self:
         """Each new connection asks the home where its server is: another home's may have taken over the port."""
 
         def resolve(_: object) -> list[tuple[str, int]]:

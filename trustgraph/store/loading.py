@@ -12,9 +12,11 @@ import numpy as np
 from trustgraph._util.arrays import Array
 from trustgraph.data.categories import split_categories
 from trustgraph.data.dataset import Dataset
+from trustgraph.data.rescaling import on_scales
 from trustgraph.data.scales import Range, rating_scale_of, spanning
 from trustgraph.data.table import counted
 from trustgraph.errors import StoreError
+from trustgraph.io.sanity_checks import check_ids_match
 from trustgraph.store import state as states
 from trustgraph.store.batches import rows_by_user, write_batches, write_rows
 from trustgraph.store.database import Database
@@ -53,8 +55,8 @@ def add(lock: Lock, data: Dataset) -> LoadReport:
     """Merge the data into the graph's."""
     database, state = lock.database, lock.state
     states.require_finished(state, REPLACE)
-    data = data.on_scales(state.scales.rating or _scale_so_far(database, data), state.scales.trust)
-    data.check_ids_match(user_ids(database))
+    data = on_scales(data, state.scales.rating or _scale_so_far(database, data), state.scales.trust)
+    check_ids_match(data, user_ids(database))
     load, others = ANY_LOAD + _digest(data), [each for each in state.unfinished if each != LOAD]
     strength = None if len(data.trust) else state.strength
     begun = {"unfinished": [*others, LOAD], "scales": data.scales, "strength": strength}
@@ -145,7 +147,7 @@ def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, d
     extras = _microseconds(data.times(table)), keys, end_keys if table == "trust" else None
 
     def parameters(first: int, last: int) -> dict[str, Any]:
-        part, low, high = edges._replace(starts=edges.indptr.clip(first, last)), owners[first], owners[last - 1] + 1
+        part, low, high = edges._replace(indptr=edges.indptr.clip(first, last)), owners[first], owners[last - 1] + 1
         rows = zip(rows_by_user(part, users, names, low, high, *extras), user_keys[low:high].tolist(), strict=True)
         return {"rows": [[*row, key] for row, key in rows if row[1]], "load": load, "done": offset + last}
 

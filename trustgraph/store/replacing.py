@@ -5,6 +5,8 @@ from pathlib import Path
 from trustgraph._util.paths import private_folder
 from trustgraph._util.progress import task
 from trustgraph.data.dataset import Dataset
+from trustgraph.data.rescaling import on_scales
+from trustgraph.io.sanity_checks import check_ids_match
 from trustgraph.store import state as states
 from trustgraph.store.batches import delete_all
 from trustgraph.store.loading import ANY_LOAD, LoadReport, write_dataset
@@ -16,8 +18,8 @@ from trustgraph.store.state import REPLACE
 def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
     """Put the data in place of the graph's. That waits in `backup`, or in a cut-short replacement's, until the end."""
     database, state = lock.database, lock.state
-    data = data.on_scales(None, None)
-    data.check_ids_match()
+    data = on_scales(data)
+    check_ids_match(data)
     begun: dict[str, object] = {"replaced": lock.token, "frozen": None}
     if REPLACE not in state.unfinished:
         lock.change_state({"frozen": True})

@@ -12,8 +12,8 @@ from trustgraph._util.arrays import Array
 from trustgraph._util.progress import task
 from trustgraph.errors import InputError
 from trustgraph.models.rbm.machine import Rbm, nearest_levels
+from trustgraph.models.rbm.settings import CrbmSettings
 from trustgraph.sparse.csr import CSR
-lazy from trustgraph.models.rbm.crbm import CrbmSettings
 
 VALIDATION_SHARE = 0.1
 PATIENCE = 3  # epochs without a better validation error

@@ -3,8 +3,8 @@
 import numpy as np
 
 from trustgraph.data.interactions import Interactions
-from trustgraph.models.rbm.crbm import CrbmSettings
 from trustgraph.models.rbm.machine import expected_levels, tastes_of
+from trustgraph.models.rbm.settings import CrbmSettings
 from trustgraph.models.rbm.training import train
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import most_reached

@@ -9,8 +9,9 @@ from trustgraph._util import limits
 from trustgraph._util.arrays import Array
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State, require
-from trustgraph.models.rbm.crbm import Crbm, CrbmSettings
+from trustgraph.models.rbm.crbm import Crbm
 from trustgraph.models.rbm.machine import Rbm, expected_levels, tastes_of
+from trustgraph.models.rbm.settings import CrbmSettings
 from trustgraph.models.walk.walker import Walker, WalkSettings
 from trustgraph.models.walk.weights import Filler, trust_factors, trust_weights, user_similarities
 from trustgraph.sparse.csr import CSR

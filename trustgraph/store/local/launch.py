@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from importlib.resources import files
 from itertools import count
@@ -21,22 +22,21 @@ from trustgraph.errors import StoreError
 from trustgraph.store.database import Database
 from trustgraph.store.local import java, server_process
 from trustgraph.store.local.disk import is_full
-from trustgraph.store.local.server import LocalServer, Running
 from trustgraph.store.local.store_files import DATABASE, StoreFiles
-from trustgraph.store.local.upgrade import upgrade
+from trustgraph.store.managed import ManagedServer, Running
 from trustgraph.store.state import set_up
 
 START_SECONDS = 600  # recovery after a crash replays the transaction log
 
 
-def launch(server: LocalServer) -> Running:
+def launch(server: ManagedServer, upgrade: Callable[[], None]) -> Running:
     """Call with the server stopped and the start lock held."""
     folder, store = server.folder, StoreFiles(server.folder)
     _require_room(folder)
     java.prepare(folder)
     with store.starting() as (new, imported):
         if not new and store.is_outdated():
-            upgrade(server)
+            upgrade()
         with task("Starting Neo4j"):
             bolt, http = _configure(folder)
             if new:
@@ -84,7 +84,7 @@ def _configure(folder: Path) -> tuple[int, int]:
     return bolt, http
 
 
-def _set_password(server: LocalServer) -> None:
+def _set_password(server: ManagedServer) -> None:
     """The password travels in a file: an argument would show in the process list."""
     password, arguments = secrets.token_hex(16), server.folder / "password.args"
     for path in (server.password_file, arguments):
@@ -110,7 +110,7 @@ def _await_line(folder: Path, child: Popen[bytes], line: str) -> None:
         time.sleep(0.02)
 
 
-def _check_database(server: LocalServer, running: Running) -> None:
+def _check_database(server: ManagedServer, running: Running) -> None:
     try:
         with neo4j.GraphDatabase.driver(running.uri, auth=server.auth()) as driver, driver.session() as session:
             session.run("RETURN 1").consume()

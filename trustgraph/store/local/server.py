@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 lazy from filelock import FileLock
@@ -14,24 +13,10 @@ from trustgraph.errors import StoreError
 from trustgraph.store.local import server_process
 from trustgraph.store.local.server_process import Relation
 from trustgraph.store.local.store_files import StoreFiles
+from trustgraph.store.managed import USERNAME, Running
 lazy from trustgraph.store.local.disk import cause_of
 lazy from trustgraph.store.local.launch import launch
-
-USERNAME = "neo4j"
-
-
-class Running(NamedTuple):
-    pid: int
-    bolt: int
-    http: int
-
-    @property
-    def uri(self) -> str:
-        return f"bolt://127.0.0.1:{self.bolt}"
-
-    @property
-    def browser(self) -> str:
-        return f"http://127.0.0.1:{self.http}/browser/?dbms=bolt://{USERNAME}@127.0.0.1:{self.bolt}"
+lazy from trustgraph.store.local.upgrade import upgrade
 
 
 class LocalServer:
@@ -69,7 +54,7 @@ class LocalServer:
         with self._explained("start"), FileLock(private_folder(self.folder) / "start.lock"):
             if not (running := self.running()):
                 self._end()  # if there is one, it is outdated, or its starter was interrupted
-                running = launch(self)
+                running = launch(self, lambda: upgrade(self, LocalServer(StoreFiles(self.folder).upgrade_home)))
                 self.record.write_text(json.dumps(running._asdict()))
             return running
 

@@ -11,14 +11,14 @@ from trustgraph._util.progress import task
 from trustgraph.errors import StoreError
 from trustgraph.store.database import Database
 from trustgraph.store.local.disk import cause_of
-from trustgraph.store.local.server import LocalServer
 from trustgraph.store.local.store_files import DATABASE, VERSION, StoreFiles
+from trustgraph.store.managed import ManagedServer
 
 
-def upgrade(server: LocalServer) -> None:
-    """Call with the server stopped and the start lock held."""
+def upgrade(server: ManagedServer, trial: ManagedServer) -> None:
+    """Call with the server stopped and the start lock held. `trial` is the server for the copy."""
     store = StoreFiles(server.folder)
-    trial, was_blank = LocalServer(store.upgrade_home), store.untouched()
+    was_blank = store.untouched()
     try:
         with task(f"Upgrading the database to Neo4j {VERSION}, once"):
             store.copy_for_upgrade(trial.folder)
