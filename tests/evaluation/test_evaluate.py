@@ -11,9 +11,10 @@ import trustgraph as tg
 from tests.communities import random_dataset
 from trustgraph.data.demo import demo_community
 from trustgraph.evaluation import attacks as fakes
-from trustgraph.evaluation import splits, trials
+from trustgraph.evaluation import splits
 from trustgraph.evaluation.evaluate import shuffled
 from trustgraph.models.registry import MODELS
+from trustgraph.models.walk.crbm_prtw import CrbmPrtw
 
 DATA = random_dataset(0, users=30, items=24, rated=0.5, trusted=0.12)
 
@@ -115,9 +116,9 @@ def test_a_sweep_applies_to_the_models_that_have_the_setting():
 
 def test_sharing_one_fit_across_a_sweep_equals_refitting(monkeypatch):
     sweep = {"alpha": [0.1, 0.9], "similarity": [True, False], "trust_factor": [True, False]}
-    assert set(sweep) == trials.LATE_SETTINGS["crbm-prtw"]
+    assert set(sweep) == CrbmPrtw.late_settings
     shared = tg.evaluate(DATA, "crbm-prtw", sweep=sweep, lists=False)
-    monkeypatch.setattr(trials, "LATE_SETTINGS", {})
+    monkeypatch.setattr(CrbmPrtw, "late_settings", frozenset())
     assert_frame_equal(shared.predictions, tg.evaluate(DATA, "crbm-prtw", sweep=sweep, lists=False).predictions)
     assert shared.rmse.nunique() == 6
 

@@ -199,7 +199,7 @@ class Run:
         state = read_state(graph._database)
         (mark,) = (item for _, user, item in self.edges if user == "keeper")
         for model in status["models"]:
-            assert mark in graph._repository.model(state, model).item_ids
+            assert mark in graph._repository.open(state, model).item_ids
             assert set(pd.concat(graph.recommend_all(1, model=model))["user"]) <= users
 
 

@@ -9,7 +9,7 @@ from tests.communities import dataset
 from tests.faults import interrupted
 from tests.graphs import cypher
 from trustgraph.models import model as models
-from trustgraph.service import fitting
+from trustgraph.models.walk.crbm_prtw import CrbmPrtw
 
 
 def holds(folder, name):
@@ -49,14 +49,14 @@ def test_lists_under_way_leave_out_someone_forgotten_meanwhile(club, monkeypatch
 
 
 def test_a_fit_writes_nothing_of_someone_forgotten_to_a_new_node_with_their_id(club, monkeypatch):
-    annotations = fitting._annotations
+    annotations = CrbmPrtw.annotations
 
     def forgetting(*arguments):
         club.forget("pia")
         club.trust("pia", "ann")
         return annotations(*arguments)
 
-    monkeypatch.setattr(fitting, "_annotations", forgetting)
+    monkeypatch.setattr(CrbmPrtw, "annotations", forgetting)
     club.fit("crbm-prtw")
     assert cypher(club, "MATCH ({id: 'pia'})-[x]-() RETURN type(x), x.tw") == [("TRUSTS", None)]
 

@@ -10,8 +10,8 @@ from tests.communities import dataset
 from tests.graphs import cypher
 from trustgraph.data.demo import demo_community
 from trustgraph.errors import InputError, ModelError
-from trustgraph.service import fitting
-from trustgraph.service import fold_in as live
+from trustgraph.models.baseline import Baseline
+from trustgraph.service import fold_in
 from trustgraph.store import reading
 
 PAIRS = [(user, item) for user in ("ann", "zoe3", "nobody") for item in ("last-orbit", "golden-crown", "nothing")]
@@ -80,9 +80,9 @@ def test_pairs_are_fetched_in_blocks_and_keep_their_order(club, monkeypatch):
     pairs = [(user, item) for item in ("last-orbit", "golden-crown", "last-orbit") for user in users]
     expected = [club.predict(*pair).rating for pair in pairs]
     sizes = []
-    monkeypatch.setattr(live, "USERS_PER_GROUP", 4)
+    monkeypatch.setattr(fold_in, "USERS_PER_GROUP", 4)
     monkeypatch.setattr(
-        live, "fetch_rows", lambda db, users, what: sizes.append(len(users)) or reading.fetch_rows(db, users, what)
+        fold_in, "fetch_rows", lambda db, users, what: sizes.append(len(users)) or reading.fetch_rows(db, users, what)
     )
     assert club.predict_pairs(pairs)["rating"].tolist() == pytest.approx(expected)
     assert sizes == [4, 2]
@@ -234,7 +234,7 @@ def test_someone_forgotten_again_during_a_fit_stays_forgotten(graph, monkeypatch
     graph.load(dataset([("ann", "dune", 4), ("bo", "dune", 1)]))
     graph.forget("bo")
     graph.rate("bo", "dune", 1)
-    monkeypatch.setattr(fitting, "_annotations", lambda *_: graph.forget("bo"))
+    monkeypatch.setattr(Baseline, "annotations", lambda *_: graph.forget("bo"))
     graph.fit("baseline")
     assert graph.predict("bo", "dune").rating == graph.predict("nobody", "dune").rating
     assert graph.status()["since_fit"]["forgotten"] == 1

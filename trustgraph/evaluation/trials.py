@@ -1,4 +1,4 @@
-"""Fitting the candidates on one fold and collecting their answers. Models are shown test pairs, never test ratings."""
+"""Fitting the configurations on one fold, and collecting their answers. Models see test pairs, never test ratings."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats
 from trustgraph._util.progress import task
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.interactions import Interactions
@@ -22,12 +22,10 @@ from trustgraph.models.registry import MODELS, algorithm_named
 from trustgraph.models.settings import settings_of
 
 FALLBACK_FOLDS = 10
-# Settings that change no fitted array behind a prediction, so that a sweep of them needs one fit.
-LATE_SETTINGS = {"crbm-prtw": {"alpha", "similarity", "trust_factor"}}
 
 
 class Trial(NamedTuple):
-    candidates: list[Configuration]
+    configurations: list[Configuration]
     seed: int
     lists: bool
 
@@ -38,11 +36,11 @@ class Outcome(NamedTuple):
 
 
 def run_trial(trial: Trial, fold: Fold, pairs: pd.DataFrame) -> list[Outcome]:
-    """Each candidate's outcome on `pairs`, which are the fold's test pairs or a sample of them."""
+    """Each configuration's outcome on `pairs`, which are the fold's test pairs or a sample of them."""
     train, test, one_at_a_time = fold
-    models, outcomes = fitted(train, trial.candidates, trial.seed), []
-    for candidate in trial.candidates:
-        with task(f"Evaluating {candidate.label}"):
+    models, outcomes = fitted(train, trial.configurations, trial.seed), []
+    for config in trial.configurations:
+        with task(f"Evaluating {config.label}"):
             model, judged = next(models), None
             answers = _left_out(model, pairs) if one_at_a_time else _answers(model, pairs)
             if trial.lists:
@@ -53,37 +51,37 @@ def run_trial(trial: Trial, fold: Fold, pairs: pd.DataFrame) -> list[Outcome]:
 
 
 def pooled(folds: list[list[Outcome]]) -> list[Outcome]:
-    """Each candidate's outcomes on all the folds, end to end."""
+    """Each configuration's outcomes on all the folds, end to end."""
     outcomes = []
-    for parts in zip(*folds, strict=True):
-        lists = [part.lists for part in parts if part.lists is not None]
-        answers = pd.concat([part.answers for part in parts], ignore_index=True)
+    for by_fold in zip(*folds, strict=True):
+        lists = [each.lists for each in by_fold if each.lists is not None]
+        answers = pd.concat([each.answers for each in by_fold], ignore_index=True)
         outcomes.append(Outcome(answers, pd.concat(lists, ignore_index=True) if lists else None))
     return outcomes
 
 
-def fitted(train: Dataset, candidates: list[Configuration], seed: int) -> Iterator[Model]:
+def fitted(train: Dataset, configurations: list[Configuration], seed: int) -> Iterator[Model]:
     model, last = None, None
-    for candidate in candidates:
-        late = LATE_SETTINGS.get(candidate.model, set())
-        learned = candidate.model, {name: value for name, value in candidate.settings.items() if name not in late}
+    for config in configurations:
+        late = algorithm_named(config.model).late_settings
+        learned = config.model, {name: value for name, value in config.settings.items() if name not in late}
         if model is None or learned != last:
-            model, last = fit(train, candidate.model, seed=seed, **candidate.changes), learned
+            model, last = fit(train, config.model, seed=seed, **config.changes), learned
         else:
             old = model.scorer.algorithm
-            new = type(old)(old.interactions, settings_of(*candidate), seed, old.state)
+            new = type(old)(old.interactions, settings_of(*config), seed, old.state)
             model = replace(model, scorer=replace(model.scorer, algorithm=new))
         yield model
 
 
-def check_leave_one_out(candidates: list[Configuration]) -> None:
+def check_leave_one_out(configurations: list[Configuration]) -> None:
     def able(name: str) -> bool:
         return algorithm_named(name).leave_one_out is not Algorithm.leave_one_out
 
-    for candidate in candidates:
-        if not able(candidate.model):
+    for config in configurations:
+        if not able(config.model):
             raise InputError(
-                f"Leave-one-out would refit {candidate.model} for every rating. Use k-fold, "
+                f"Leave-one-out would refit {config.model} for every rating. Use k-fold, "
                 f"or one of {', '.join(filter(able, MODELS))}."
             )
 
@@ -103,14 +101,14 @@ def _left_out(model: Model, pairs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"predicted": predicted, "covered": ~np.isnan(own)})
 
 
-def _unseen_baseline(interactions: Interactions, seed: int) -> Array:
+def _unseen_baseline(interactions: Interactions, seed: int) -> Floats:
     """Each rating, by a baseline that was fitted without the tenth of the ratings that holds it."""
-    ratings, plain = interactions.ratings, BaselineSettings()
+    ratings = interactions.ratings
     folds, estimates = np.random.default_rng(seed).permutation(len(ratings.values)) % FALLBACK_FOLDS, ratings.values * 0
     for fold in range(FALLBACK_FOLDS):
         hidden = folds == fold
         rest = interactions.holding_out(hidden)
-        baseline = Baseline(rest, plain, seed, Baseline.learn(rest, plain, seed))
+        baseline = Baseline.fitted(rest, BaselineSettings(), seed)
         everyone = rest.histories(np.arange(rest.n_users))
         estimates[hidden] = baseline.predict(everyone, ratings.row_indices()[hidden], ratings.indices[hidden]).ratings
     return estimates

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Floats, Indices, Mask
+from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.errors import InputError
 from trustgraph.sparse.csr import CSR
@@ -34,9 +35,9 @@ def require(condition: bool, message: str) -> None:
 
 
 class Estimates(NamedTuple):
-    ratings: Array  # NaN where the algorithm doesn't cover the pair
-    low: Array | None = None
-    high: Array | None = None
+    ratings: Floats  # NaN where the algorithm doesn't cover the pair
+    low: Floats | None = None
+    high: Floats | None = None
 
 
 class Contribution(NamedTuple):
@@ -44,8 +45,8 @@ class Contribution(NamedTuple):
 
     kind: str  # a key of `explanations.PHRASES`
     amount: float
-    path: tuple[int, ...] = ()  # the users after the asking one; the last of them gave the rating
-    item: int | None = None  # the similar item that was used, if not the one asked about
+    path: tuple[int, ...] = ()  # the users after the query's own; the last of them gave the rating
+    item: int | None = None  # the similar item that was used, if not the one in question
     rating: float | None = None  # the rating that was used
 
 
@@ -58,6 +59,8 @@ class Algorithm[S: Settings](ABC):
 
     defaults: ClassVar[Settings] = Settings()
     reads_others: ClassVar[bool] = False  # whether a live answer wants other users' fresh rows: see `needs`
+    writes_clusters: ClassVar[bool] = False  # whether a fit on the graph also labels each user's trust cluster
+    late_settings: ClassVar[frozenset[str]] = frozenset()  # predictions need no refit when these change
 
     def __init__(self, interactions: Interactions, settings: S, seed: int, state: State) -> None:
         self.interactions, self.settings, self.seed, self.state = interactions, settings, seed, state
@@ -66,29 +69,37 @@ class Algorithm[S: Settings](ABC):
     def learn(cls, interactions: Interactions, settings: S, seed: int) -> State:
         return {}
 
-    @abstractmethod
-    def predict(self, query: UserHistories, rows: Array, items: Array) -> Estimates:
-        """The rating of each `items[k]` by the user in row `rows[k]` of `asked`."""
+    @classmethod
+    def fitted(cls, interactions: Interactions, settings: S, seed: int) -> Self:
+        return cls(interactions, settings, seed, cls.learn(interactions, settings, seed))
 
-    def needs(self, query: UserHistories, item: int) -> Array:
-        """The users whose fresh rows a prediction for the first user in `asked` wants beside those already there."""
+    @abstractmethod
+    def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
+        """The rating of each `items[k]` by the user in row `rows[k]` of `query`."""
+
+    def needs(self, query: UserHistories, item: int) -> Indices:
+        """The users whose fresh rows a prediction for the first user in `query` wants beside those already there."""
         return query.users[:0]
 
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
-        """The parts of one covered prediction, for the first user in `asked`."""
+        """The contributions to one covered prediction, for the first user in `query`."""
         return []
 
-    def rank(self, query: UserHistories, allowed: Array, n: int) -> CSR | None:
+    def rank(self, query: UserHistories, allowed: Mask, n: int) -> CSR | None:
         """For each user, scores of the best items that are allowed and untouched: `n` or more where possible.
 
-        None, the default, ranks a shortlist by predicted rating.
+        None, the default, ranks candidates by predicted rating.
         """
         return None
 
     def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
-        """The parts of one score from `rank`, for the one user in `asked`."""
+        """The contributions to one score from `rank`, for the one user in `query`."""
         return []
 
-    def leave_one_out(self) -> Array | None:
-        """Each of the community's ratings, predicted with that rating hidden. None where that would need a refit."""
+    def leave_one_out(self) -> Floats | None:
+        """Each of the fitted ratings, predicted with that rating hidden. None where that would need a refit."""
+        return None
+
+    def annotations(self) -> Annotations | None:
+        """The IMPUTED edges and trust weights that a fit on the graph writes back. None leaves the old ones."""
         return None

@@ -1,4 +1,4 @@
-"""What surrounds every algorithm, over numbers: the fallback, clipping, filtering and tie-breaking."""
+"""What surrounds every algorithm, over indices: the fallback, clipping, filtering and tie-breaking."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Algorithm, Contribution, Settings
 from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.sparse.csr import CSR
 
-SHORTLIST = 100  # items that a rating model scores for a list, from each of two sources
+CANDIDATES = 100  # items that a rating model scores for a list, from each of two sources
 
 
 class Answers(NamedTuple):
-    ratings: Array
-    covered: Array  # False where the fallback answered
-    low: Array | None
-    high: Array | None
+    ratings: Floats
+    covered: Mask  # False where the fallback answered
+    low: Floats | None
+    high: Floats | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,25 +30,18 @@ class Scorer:
 
     @classmethod
     def fit(cls, kind: type[Algorithm[Any]], interactions: Interactions, settings: Settings, seed: int) -> Scorer:
-        algorithm = kind(interactions, settings, seed, kind.learn(interactions, settings, seed))
-        plain = BaselineSettings()
-        return cls(
-            algorithm,
-            Baseline(interactions, plain, seed, Baseline.learn(interactions, plain, seed)),
-            interactions.scale,
-        )
+        algorithm = kind.fitted(interactions, settings, seed)
+        return cls(algorithm, Baseline.fitted(interactions, BaselineSettings(), seed), interactions.scale)
 
     @property
     def interactions(self) -> Interactions:
         return self.algorithm.interactions
 
-    def without_users(self, users: Array) -> Scorer:
-        old = self.algorithm
-        return replace(
-            self, algorithm=type(old)(old.interactions.without_users(users), old.settings, old.seed, old.state)
-        )
+    def without_users(self, users: Indices) -> Scorer:
+        old, rest = self.algorithm, self.interactions.without_users(users)
+        return replace(self, algorithm=type(old)(rest, old.settings, old.seed, old.state))
 
-    def predict(self, query: UserHistories, rows: Array, items: Array) -> Answers:
+    def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Answers:
         ratings, low, high = self.algorithm.predict(query, rows, items)
         missing = np.isnan(ratings)
         if missing.any():
@@ -63,23 +56,23 @@ class Scorer:
         return Answers(ratings, covered, np.clip(low, self.scale[0], ratings), np.clip(high, ratings, self.scale[1]))
 
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
-        """Parts that add up to the prediction for the one user in `asked`."""
+        """Contributions that add up to the prediction for the one user in `query`."""
         estimate = float(self.algorithm.predict(query, np.zeros(1, np.int64), np.array([item], np.int32)).ratings[0])
         if np.isnan(estimate):
-            parts = self.fallback.explain(query, item)
-            estimate = sum(part.amount for part in parts)
+            contributions = self.fallback.explain(query, item)
+            estimate = sum(each.amount for each in contributions)
         else:
-            parts = self.algorithm.explain(query, item) or [Contribution("model", estimate)]
+            contributions = self.algorithm.explain(query, item) or [Contribution("model", estimate)]
         clipped = float(np.clip(estimate, *self.scale)) - estimate
-        return [*parts, Contribution("scale", clipped)] if clipped else parts
+        return [*contributions, Contribution("scale", clipped)] if clipped else contributions
 
     def explain_rank(self, query: UserHistories, item: int, score: float) -> list[Contribution]:
-        """Parts that add up to an item's score in a list. An item that only fills the list up has a remainder."""
-        parts = self.algorithm.explain_rank(query, item) or self.explain(query, item)
-        rest = score - sum(part.amount for part in parts)
-        return [*parts, Contribution("model", rest)] if abs(rest) > 1e-4 else parts
+        """Contributions that add up to an item's score in a list. One that only pads the list has a remainder."""
+        contributions = self.algorithm.explain_rank(query, item) or self.explain(query, item)
+        rest = score - sum(each.amount for each in contributions)
+        return [*contributions, Contribution("model", rest)] if abs(rest) > 1e-4 else contributions
 
-    def recommend(self, query: UserHistories, allowed: Array, n: int) -> CSR:
+    def recommend(self, query: UserHistories, allowed: Mask, n: int) -> CSR:
         """Each user's best `n` allowed items, best first, without those the user has rated or seen."""
         if not len(query.users):
             return CSR.empty(0)
@@ -87,15 +80,14 @@ class Scorer:
         if (scores := self.algorithm.rank(query, allowed, n)) is not None:
             lists = scores.best(n)
         else:  # predicted ratings often tie, above all at the top of the scale
-            shortlist = self._shortlist(query, touched, allowed, n)
-            ratings = self.predict(query, shortlist.row_indices(), shortlist.indices).ratings
-            lists = shortlist.with_values(ratings).best(n, self._popularity)
+            candidates = self._candidates(query, touched, allowed, n)
+            ratings = self.predict(query, candidates.row_indices(), candidates.indices).ratings
+            lists = candidates.with_values(ratings).best(n, self._popularity)
         short = np.flatnonzero(lists.sizes() < n)
         if not len(short):
             return lists
-        return lists.with_rows(
-            short, CSR.stacked([self._padded(lists, touched, row, allowed, n) for row in short.tolist()])
-        )
+        padded = [self._padded(lists, touched, row, allowed, n) for row in short.tolist()]
+        return lists.with_rows(short, CSR.stacked(padded))
 
     @cached_property
     def _popularity(self) -> Array:
@@ -104,15 +96,15 @@ class Scorer:
         return np.bincount(touched, minlength=self.interactions.n_items)
 
     @cached_property
-    def _favourites(self) -> Array:
+    def _favourites(self) -> Indices:
         """Items by the fallback's rating, then by popularity."""
         means = self.fallback.item_means(np.arange(self.interactions.n_items))
         return np.lexsort((-self._popularity, -means)).astype(np.int32)
 
-    def _shortlist(self, query: UserHistories, touched: CSR, allowed: Array, n: int) -> CSR:
+    def _candidates(self, query: UserHistories, touched: CSR, allowed: Mask, n: int) -> CSR:
         """The general favourites, and the items that most of a user's trustees have rated."""
         favourites = self._favourites[allowed[self._favourites]]
-        count, picks = max(n, SHORTLIST), []
+        count, picks = max(n, CANDIDATES), []
         for row in range(len(query.users)):
             own, (trustees, trust) = touched.row(row)[0], query.trust.row(row)
             nearby, votes = np.unique(self.interactions.ratings.take(trustees[trust > 0]).indices, return_counts=True)
@@ -122,7 +114,7 @@ class Scorer:
         rows = np.repeat(np.arange(len(picks)), [len(items) for items in picks])
         return CSR.of(rows, np.concatenate(picks), 0.0, len(picks))
 
-    def _padded(self, lists: CSR, touched: CSR, row: int, allowed: Array, n: int) -> CSR:
+    def _padded(self, lists: CSR, touched: CSR, row: int, allowed: Mask, n: int) -> CSR:
         """One list, filled up with favourites at its lowest score."""
         items, scores = lists.row(row)
         free = allowed.copy()

@@ -242,7 +242,7 @@ class Graph:
             if version is None or version != state.version:
                 state = self._read_state()
             try:
-                return FoldIn(self._database, state, self._repository.model(state, model)), rows
+                return FoldIn(self._database, state, self._repository.open(state, model)), rows
             except ModelError:
                 version = states.read_state(self._database).version  # a new fit may just have removed these files
                 if version == state.version:

@@ -3,6 +3,7 @@
 import re
 import shutil
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from trustgraph._util.paths import private_folder
 from trustgraph.errors import ModelError
 from trustgraph.models.model import Model
 from trustgraph.models.registry import algorithm_named
-from trustgraph.models.serialization import load_model
+from trustgraph.models.serialization import load_model, save_model
 from trustgraph.store.lock import Lock
 from trustgraph.store.state import Fit, GraphState
 
@@ -30,7 +31,11 @@ class ModelRepository:
         private_folder(self.home / "graphs")
         return self.folder(lock.state, f"{kind}-{lock.token}-{lock.holder}")
 
-    def model(self, state: GraphState, name: str | None) -> Model:
+    def save(self, state: GraphState, fit: Fit, model: Model) -> None:
+        """Nobody opens these files until the graph's state names the fit."""
+        save_model(model, self.folder(state, fit.id))
+
+    def open(self, state: GraphState, name: str | None) -> Model:
         """The named model, or the one fitted last, without the users forgotten since."""
         name, fit = _chosen(state, name)
         key = fit.id, state.forgotten
@@ -42,12 +47,14 @@ class ModelRepository:
                     model = self._loaded[key] = self._load(state, name, fit)
         return model
 
-    def holds_forgotten(self, state: GraphState, name: str) -> bool:
-        """Whether a model's files hold someone who has been forgotten. Those that can't be read may."""
-        try:
-            return bool(state.forgotten and self.model(state, name).user_ids.masked)
-        except ModelError:
-            return True
+    def fits_to_keep(self, state: GraphState) -> list[tuple[str, Fit]]:
+        """The current fits by name, but for those that hold someone forgotten, or can't be read and may."""
+        kept = []
+        for name, fit in state.fits:
+            with suppress(ModelError):
+                if not (state.forgotten and self.open(state, name).user_ids.masked):
+                    kept.append((name, fit))
+        return kept
 
     def prune(self, state: GraphState, ended: int = 0) -> None:
         """Delete the folders that the state doesn't name, and that no later state can.

@@ -2,26 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trustgraph._util.arrays import Array
 from trustgraph._util.progress import task
+from trustgraph.data.annotations import Annotations
 from trustgraph.data.dataset import Dataset
 from trustgraph.sparse.csr import CSR, indptr_of
 from trustgraph.store import state as states
 from trustgraph.store.batches import rows_by_user, write_batches, write_rows
 from trustgraph.store.lock import Lock
-
-
-class Annotations(NamedTuple):
-    imputed: CSR
-    similarities: Array  # for each of the community's trust edges
-    weights: Array
-    imputed_trust: CSR
-    imputed_weights: Array
 
 
 def write_annotations(lock: Lock, data: Dataset, annotations: Annotations) -> None:

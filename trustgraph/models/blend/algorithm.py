@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from trustgraph._util.arrays import Array
+from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import stable_keys
 from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, State, require
@@ -16,6 +17,7 @@ from trustgraph.sparse.csr import CSR
 lazy from trustgraph._util.threads import serial_blas, side_by_side
 lazy from trustgraph.models.blend.ranking.ranker import Ranker
 lazy from trustgraph.models.blend.rating.training import learn_network, prepare
+lazy from trustgraph.models.walk.crbm_prtw import default_annotations
 lazy from trustgraph.trust.shilling.influence import influence
 
 LISTS = "lists/"
@@ -38,6 +40,7 @@ class Blend(Algorithm[BlendSettings]):
     """r̂(u,i) = μ + b(u) + b(i) + taste(u)·taste(i) + rest(u,i) + Σ gate(channel,u,i)·pull(channel,u,i)."""
 
     defaults = BlendSettings()
+    writes_clusters = True
 
     @classmethod
     def learn(cls, interactions: Interactions, settings: BlendSettings, seed: int) -> State:
@@ -68,6 +71,9 @@ class Blend(Algorithm[BlendSettings]):
 
     def rank(self, query: UserHistories, allowed: Array, n: int) -> CSR | None:
         return self._ranker.rank(query, allowed, n) if self.settings.lists else None
+
+    def annotations(self) -> Annotations:
+        return default_annotations(self.interactions, self.seed)
 
     def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
         return self._ranker.explain(query, item) if self.settings.lists else []

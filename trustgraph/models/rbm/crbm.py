@@ -1,11 +1,13 @@
 """The conditional restricted Boltzmann machine of Salakhutdinov, Mnih and Hinton (2007)."""
 
 from trustgraph._util.arrays import Array
+from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Algorithm, Estimates, State
 from trustgraph.models.rbm.machine import Rbm, expected_levels, tastes_of
 from trustgraph.models.rbm.settings import CrbmSettings
 lazy from trustgraph.models.rbm.training import train
+lazy from trustgraph.models.walk.crbm_prtw import default_annotations
 
 
 class Crbm(Algorithm[CrbmSettings]):
@@ -17,6 +19,9 @@ class Crbm(Algorithm[CrbmSettings]):
     def learn(cls, interactions: Interactions, settings: CrbmSettings, seed: int) -> State:
 
         return train(interactions.ratings, interactions.seen, interactions.n_items, settings, seed).state()
+
+    def annotations(self) -> Annotations:
+        return default_annotations(self.interactions, self.seed, self.state)
 
     def predict(self, query: UserHistories, rows: Array, items: Array) -> Estimates:
         rbm = Rbm.from_state(self.state)

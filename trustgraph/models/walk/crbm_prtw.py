@@ -7,6 +7,8 @@ import numpy as np
 
 from trustgraph._util import limits
 from trustgraph._util.arrays import Array
+from trustgraph._util.progress import task
+from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State, require
 from trustgraph.models.rbm.crbm import Crbm
@@ -42,6 +44,7 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
     defaults = CrbmPrtwSettings()
     forced_stop = True
     weighted = True
+    late_settings = frozenset({"alpha", "similarity", "trust_factor"})
 
     @classmethod
     def learn(cls, interactions: Interactions, settings: CrbmPrtwSettings, seed: int) -> State:
@@ -75,8 +78,10 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
         edges = trust.merged(extra.without(trust)) if len(extra.indices) else trust
         return edges.with_values(self.weights(edges))
 
-    def imputed_ratings(self) -> CSR:
-        return CSR.from_named("imputed", self.state)
+    def annotations(self) -> Annotations:
+        trust, extra = self.interactions.trust, self.imputed_trust()
+        imputed = CSR.from_named("imputed", self.state)
+        return Annotations(imputed, self.similarities(trust), self.weights(trust), extra, self.weights(extra))
 
     def imputed_trust(self) -> CSR:
         """Without edges to users who have since been forgotten, and so have nobody's trust."""
@@ -88,3 +93,12 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
         return (
             trust_factors(self.interactions.trust) if self.settings.trust_factor else np.ones(self.interactions.n_users)
         )
+
+
+def default_annotations(interactions: Interactions, seed: int, crbm: State | None = None) -> Annotations:
+    """What CRBM_PrTW writes back at its default settings, for other models. A fitted CRBM spares training one."""
+    settings = CrbmPrtwSettings()
+    with task("Imputing ratings and weighing trust"):
+        rbm = Rbm.from_state(crbm or Crbm.learn(interactions, settings, seed))
+        state = CrbmPrtw.learn_with(rbm, interactions, settings, seed)
+    return CrbmPrtw(interactions, settings, seed, state).annotations()
