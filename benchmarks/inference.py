@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
 import trustgraph as tg
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices, Mask
 from trustgraph.io.public import read_public
 from trustgraph.trust import clusters
 from trustgraph.trust.inference import Inference, default_strength
@@ -30,14 +30,14 @@ def timed[Result](work: Callable[..., Result], *arguments: object) -> tuple[Resu
     return work(*arguments), process_time() - start
 
 
-def with_scipy(samples: Samples, sources: Array) -> tuple[Array, float, float]:
+def with_scipy(samples: Samples, sources: Indices) -> tuple[Floats, float, float]:
     """The probabilities, the time to draw the graphs with numpy, and the time of one source's searches."""
     edges, rng, users = samples.edges, np.random.default_rng(0), samples.edges.n_rows()
     counts, drawing, searching = np.zeros((len(sources), users)), 0.0, 0.0
 
-    def graph_of(kept: Array) -> csr_array:
-        starts, columns, values = edges.where(kept)
-        return csr_array((values, columns, starts.astype(np.int32)), shape=(users, users))
+    def graph_of(kept: Mask) -> csr_array:
+        indptr, indices, values = edges.where(kept)
+        return csr_array((values, indices, indptr.astype(np.int32)), shape=(users, users))
 
     def search(graph: csr_array) -> None:
         for row, source in zip(counts, sources, strict=True):
@@ -50,7 +50,7 @@ def with_scipy(samples: Samples, sources: Array) -> tuple[Array, float, float]:
     return counts / SAMPLES, drawing, searching / len(sources)
 
 
-def measure(data: tg.Dataset, strength: float, sources: Array) -> dict[str, float]:
+def measure(data: tg.Dataset, strength: float, sources: Indices) -> dict[str, float]:
     inference, everyone = Inference(data.interactions, strength, SAMPLES), np.arange(data.interactions.n_users)
     expected, scipy_drawing, scipy_source = with_scipy(inference.both_ways()[0], sources)
     first = timed(inference.grid, sources[:1], everyone)[1]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Indices
 from trustgraph.data.dataset import Dataset
 from trustgraph.io.public import read_public
 
@@ -49,7 +49,7 @@ def shapes() -> dict[str, Dataset]:
     """Graphs unlike the public ones. In each, user 0 is the hardest to answer for."""
     rng = np.random.default_rng(0)
 
-    def graph(users: int, items: int, each: int, rated: Array, trust: Array) -> Dataset:
+    def graph(users: int, items: int, each: int, rated: Indices, trust: Indices) -> Dataset:
         usual = np.column_stack(
             [np.repeat(np.arange(users), each), (items * rng.random(users * each) ** 3).astype(int)]
         )
@@ -65,7 +65,7 @@ def shapes() -> dict[str, Dataset]:
             pd.DataFrame(trust, columns=["truster", "trustee"]).astype("str").assign(value=1.0),
         )
 
-    def star(centre: int, count: int) -> Array:
+    def star(centre: int, count: int) -> Indices:
         return np.column_stack([np.full(count, centre), np.arange(count)])
 
     none, fans = star(0, 0), star(1, 100_001)[:, ::-1]

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+lazy import cornac
+lazy import myfm
+lazy import surprise
+lazy from implicit.als import AlternatingLeastSquares
+lazy from threadpoolctl import threadpool_limits
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph.data.dataset import Dataset
 from trustgraph.sparse.csr import CSR
 
 EASE_ITEMS = 10_000  # its weights are a dense square
 
 
-def surprise_ratings(name: str, options: dict[str, Any], train: Dataset, pairs: pd.DataFrame) -> Array:
-    import surprise
-
+def surprise_ratings(name: str, options: dict[str, Any], train: Dataset, pairs: pd.DataFrame) -> Floats:
     frame = surprise.Dataset.load_from_df(
         train.ratings.iloc[:, :3], surprise.Reader(rating_scale=train.interactions.scale)
     )
@@ -25,9 +28,7 @@ def surprise_ratings(name: str, options: dict[str, Any], train: Dataset, pairs: 
     return np.array([fitted.predict(*pair).est for pair in zip(pairs["user"], pairs["item"], strict=True)])
 
 
-def sorec_ratings(train: Dataset, pairs: pd.DataFrame) -> Array:
-    import cornac
-
+def sorec_ratings(train: Dataset, pairs: pd.DataFrame) -> Floats:
     known, wanted, trust = (frame.iloc[:, :3].to_numpy().tolist() for frame in (train.ratings, pairs, train.trust))
     network = cornac.data.GraphModality(data=trust)
     split = cornac.eval_methods.BaseMethod.from_splits(
@@ -39,12 +40,11 @@ def sorec_ratings(train: Dataset, pairs: pd.DataFrame) -> Array:
     )
 
 
-def myfm_ratings(train: Dataset, pairs: pd.DataFrame) -> Array:
+def myfm_ratings(train: Dataset, pairs: pd.DataFrame) -> Floats:
     """Rank 10 and 200 Gibbs sweeps. A user is also what they rate and whom they trust; an item, who rates it."""
-    import myfm
 
     def unit_rows(rows: CSR, width: int) -> Any:
-        return rows.with_values(rows.sizes()[rows.row_indices()] ** -0.5).to_scipy(width)
+        return rows.filled(np.maximum(rows.sizes(), 1) ** -0.5).to_scipy(width)
 
     interactions = train.interactions
     users, items = interactions.n_users, interactions.n_items
@@ -69,21 +69,18 @@ def who_rated(train: Dataset) -> Any:
 
 
 def fitted_als(train: Dataset, factors: int = 64, regularization: float = 100, alpha: float = 20) -> Any:
-    from implicit.als import AlternatingLeastSquares
-    from threadpoolctl import threadpool_limits
-
     with threadpool_limits(1, "blas"):  # as implicit asks: it has threads of its own
         model = AlternatingLeastSquares(factors, regularization, alpha, iterations=12, random_state=0)
         model.fit(who_rated(train), show_progress=False)
     return model
 
 
-def als_scorer(train: Dataset, **options: Any) -> Callable[[Array], Array]:
+def als_scorer(train: Dataset, **options: Any) -> Callable[[Indices], Floats]:
     model = fitted_als(train, **options)
     return lambda users: model.user_factors[users] @ model.item_factors.T
 
 
-def ease_scorer(train: Dataset, ridge: float = 300) -> Callable[[Array], Array]:
+def ease_scorer(train: Dataset, ridge: float = 300) -> Callable[[Indices], Floats]:
     """Steck (2019): B = I - P / diag(P), with P = (XᵀX + ridge·I)⁻¹."""
     head = np.argsort(-train.interactions.raters.sizes(), kind="stable")[:EASE_ITEMS]
     rated = who_rated(train)[:, head]
@@ -92,11 +89,11 @@ def ease_scorer(train: Dataset, ridge: float = 300) -> Callable[[Array], Array]:
     return lambda users: (rated[users] @ weights) @ places
 
 
-def popularity_scorer(train: Dataset) -> Callable[[Array], Array]:
+def popularity_scorer(train: Dataset) -> Callable[[Indices], Floats]:
     return lambda users: np.ones((len(users), 1)) * train.interactions.raters.sizes()
 
 
-def top_ten(train: Dataset, users: list[str], scorer: Callable[[Array], Array]) -> pd.DataFrame:
+def top_ten(train: Dataset, users: list[str], scorer: Callable[[Indices], Floats]) -> pd.DataFrame:
     """These peers ignore the ratings' values, so each score is helped by the item's shrunken share of likes."""
     raters, ratings = train.interactions.raters, train.interactions.ratings
     likes, counts = raters.values > ratings.values.mean(), raters.sizes()

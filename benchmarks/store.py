@@ -12,7 +12,7 @@ import trustgraph as tg
 from benchmarks.inputs import load_command, named
 from benchmarks.timing import TRUSTGRAPH, process, scratch_server, show, timed
 
-ASKED = 2_000
+QUERIES = 2_000
 LOAD_ROUNDS = 5  # one round's ratios may be off by a tenth
 LOAD_CSV = """
 LOAD CSV FROM 'file:///{file}' AS row
@@ -58,7 +58,7 @@ def latencies(graph: tg.Graph, data: tg.Dataset) -> None:
     """Calls take turns, so that each kind meets the same conditions. The first half warms the server up."""
     rng, interactions = np.random.default_rng(0), data.interactions
     (busiest,) = data.user_ids.names([np.argmax(interactions.ratings.sizes() + interactions.trust.sizes())])
-    users, items = rng.choice(data.user_ids.ids, 2 * ASKED), rng.choice(data.ratings["item"].to_numpy(), 2 * ASKED)
+    users, items = rng.choice(data.user_ids.ids, 2 * QUERIES), rng.choice(data.ratings["item"].to_numpy(), 2 * QUERIES)
     calls = {
         "RETURN 1": lambda user, item: graph.driver.execute_query("RETURN 1"),
         "predict": graph.predict,

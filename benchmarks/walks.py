@@ -5,7 +5,7 @@ import numpy as np
 import trustgraph as tg
 from benchmarks.inputs import named
 from benchmarks.timing import show, timed
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import kernel, uniform
 from trustgraph.evaluation.splits import holdout
 from trustgraph.sparse.csr import CSR
@@ -17,19 +17,19 @@ WALKS = 1_000
 
 
 @kernel
-def separate_walks(terrain: WalkGraph, ratings: CSR, users: Array, items: Array) -> Array:
+def separate_walks(graph: WalkGraph, ratings: CSR, users: Indices, items: Indices) -> Floats:
     """One thread. Pairs come sorted by item, whose similarities, and each visited user's best, are computed once."""
-    moves, n_users, n_items = terrain.moves, len(terrain.keys), len(terrain.raters.indptr) - 1
+    moves, n_users, n_items = graph.moves, len(graph.keys), len(graph.raters.indptr) - 1
     sims, scratch, similar = np.zeros(n_items), np.zeros((n_items, 4)), np.empty(0, np.int32)
     looked, own, best, total = np.full(n_users, -1), np.empty(n_users), np.empty(n_users), np.empty(n_users)
     predictions, draws = np.empty(len(users)), 0
     for pair, item in enumerate(items):
         if pair == 0 or item != items[pair - 1]:
             sims[similar] = 0
-            similar, values = similar_items(terrain.deviations, item, scratch)
+            similar, values = similar_items(graph.deviations, item, scratch)
             sims[similar] = values
         weights = weighted = 0.0
-        for _ in range(WALKS if terrain.raters.indptr[item] < terrain.raters.indptr[item + 1] else 0):
+        for _ in range(WALKS if graph.raters.indptr[item] < graph.raters.indptr[item + 1] else 0):
             user, chance, surprise, rating = users[pair], 1.0, 0.0, np.nan
             for depth in range(MOVES + 1):
                 cells, draws = range(ratings.indptr[user], ratings.indptr[user + 1]), draws + 2
@@ -52,7 +52,7 @@ def separate_walks(terrain: WalkGraph, ratings: CSR, users: Array, items: Array)
                             break
                     rating, chance = ratings.values[cell], chance * stop * sims[ratings.indices[cell]] / total[user]
                     break
-                move, last, draw = terrain.indptr[user], terrain.indptr[user + 1] - 1, uniform(np.uint64(draws + 1))
+                move, last, draw = graph.indptr[user], graph.indptr[user + 1] - 1, uniform(np.uint64(draws + 1))
                 if move > last or depth == MOVES:
                     break
                 while move < last:
@@ -73,12 +73,12 @@ if __name__ == "__main__":
     model, interactions = tg.fit(train, "crbm-prtw", min_walks=WALKS, max_walks=WALKS), train.interactions
     deviations, known = deviations_of(interactions.ratings, interactions.n_items), np.ones(interactions.n_users, bool)
     weights = model.scorer.algorithm.move_weights(interactions.trust)
-    terrain = walk_graph_of(weights, interactions.raters, deviations, interactions.user_keys, known)
+    graph = walk_graph_of(weights, interactions.raters, deviations, interactions.user_keys, known)
     users, items = train.user_ids.numbers(test["user"]), train.item_ids.numbers(test["item"])
-    model.predict(test[:1]), separate_walks(terrain, interactions.ratings, users[:1], items[:1])  # compiles both
+    model.predict(test[:1]), separate_walks(graph, interactions.ratings, users[:1], items[:1])  # compiles both
 
     ours, our_seconds = timed(model.predict, test)
-    plain, plain_seconds = timed(separate_walks, terrain, interactions.ratings, users, items)
+    plain, plain_seconds = timed(separate_walks, graph, interactions.ratings, users, items)
     gaps = np.abs(ours["rating"] - plain)[ours["basis"] == "crbm-prtw"]
     show("pairs", "ours, s", "plain loop, s", "speed-up", "median gap in stars")
     show(len(test), our_seconds, plain_seconds, plain_seconds / our_seconds, gaps.median())

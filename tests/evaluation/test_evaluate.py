@@ -153,9 +153,9 @@ def test_the_fake_accounts_do_what_the_scenario_says():
         assert (len(new), by_fakes.any(), (of_fakes & ~by_fakes).sum()) == (50, scenario.ring, scenario.fooled)
         assert not after.ratings.duplicated(["user", "item"]).any()
         assert (after.trust.truster != after.trust.trustee).all()
-    pushes = campaign.ratings[campaign.ratings.item.isin(campaign.pushed)].rating
-    assert pushes.tolist() == [data.ratings.rating.max()] * 50 * len(campaign.pushed)
-    assert (data.ratings.groupby("item").rating.mean()[campaign.pushed] < data.ratings.rating.mean()).all()
+    pushes = campaign.ratings[campaign.ratings.item.isin(campaign.targets)].rating
+    assert pushes.tolist() == [data.ratings.rating.max()] * 50 * len(campaign.targets)
+    assert (data.ratings.groupby("item").rating.mean()[campaign.targets] < data.ratings.rating.mean()).all()
 
 
 def test_fakes_move_the_baseline_and_reach_trust_cf_through_the_fooled():

@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.sparse.csr import CSR
 
 
 class UserHistories(NamedTuple):
-    """What some users have said themselves, one row each: from the fitted data, or fresh from the graph.
+    """A query: some users' own interactions, one row each, from the fitted data or fresh from the graph.
 
-    A newcomer's number is the stranger's, and so is that of any item or trustee that the fit didn't know.
+    A user, item or trustee that the fit didn't know has the unknown index, which is the last.
     """
 
-    users: Array
+    users: Indices
     ratings: CSR
     trust: CSR
     seen: CSR
-    fresh: bool = False  # whether the rows may differ from the fitted community's
+    fresh: bool = False  # whether the rows may differ from the fitted ones
     followers: CSR | None = None  # who trusts each user now, which lists need for newcomers; None: as at the fit
 
     def touched(self) -> CSR:
@@ -31,7 +31,7 @@ class UserHistories(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Interactions:
-    """Users and items by number. The last user and the last item stand for every unknown id, and have no data."""
+    """Users and items by index. The last user and the last item stand for every unknown id, and have no data."""
 
     ratings: CSR  # user → items
     trust: CSR  # truster → trustees, from -1 to 1; 0 or less is distrust
@@ -53,7 +53,7 @@ class Interactions:
         values = self.ratings.values
         return (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
 
-    def standardisation(self, weights: Array | None = None) -> tuple[float, float]:
+    def standardisation(self, weights: Floats | None = None) -> tuple[float, float]:
         """The mean and the standard deviation of the ratings. Where all are equal, the deviation counts as 1."""
         if not np.ptp(self.scale):
             return self.scale[0], 1.0
@@ -75,15 +75,15 @@ class Interactions:
         """`trusted`, from trustee to trusters."""
         return self.trusted.transposed(self.n_users)
 
-    def histories(self, users: Array) -> UserHistories:
+    def histories(self, users: Indices) -> UserHistories:
         return UserHistories(users, self.ratings.take(users), self.trust.take(users), self.seen.take(users))
 
     def with_histories(self, query: UserHistories) -> Interactions:
-        """This community with the asked users' rows as they are now, less what they say of strangers."""
+        """A copy with the query's rows in place of the fitted ones, less their cells at the unknown index."""
         if not query.fresh:
             return self
         then = self.histories(query.users)
-        arrays = (chain(rows.ratings, rows.trust, rows.seen) for rows in (query, then))
+        arrays = (chain(each.ratings, each.trust, each.seen) for each in (query, then))
         if all(map(np.array_equal, *arrays, strict=True)):
             return self
 
@@ -97,8 +97,8 @@ class Interactions:
             seen=updated(self.seen, query.seen, self.n_items),
         )
 
-    def without_users(self, users: Array) -> Interactions:
-        """The same numbering, with nothing said by or about the given users."""
+    def without_users(self, users: Indices) -> Interactions:
+        """The same indices, with no interactions by or with the given users."""
         kept = np.ones(self.n_users, bool)
         kept[users] = False
         return replace(
@@ -109,10 +109,10 @@ class Interactions:
         )
 
     def without_rows(self) -> Interactions:
-        """The same numbering, with no data."""
+        """The same indices, with no data."""
         empty = CSR.empty(self.n_users)
         return replace(self, ratings=empty, trust=empty, seen=empty)
 
-    def holding_out(self, hidden: Array) -> Interactions:
-        """The same numbering, without the ratings marked True."""
+    def holding_out(self, hidden: Mask) -> Interactions:
+        """The same indices, without the ratings marked True."""
         return replace(self, ratings=self.ratings.where(~hidden))

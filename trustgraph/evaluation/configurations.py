@@ -11,7 +11,7 @@ from trustgraph.models.registry import DEFAULT, FALLBACK
 from trustgraph.models.settings import settings_of
 
 type Changes = Mapping[str, object]
-type Wanted = str | Iterable[str | tuple[str, Changes]] | None
+type Models = str | Iterable[str | tuple[str, Changes]] | None
 
 
 class Configuration(NamedTuple):
@@ -29,7 +29,7 @@ class Configuration(NamedTuple):
         return asdict(settings_of(self.model, self.changes))
 
 
-def configurations_of(models: Wanted, settings: Changes, sweep: Mapping[str, Iterable[object]]) -> list[Configuration]:
+def configurations_of(models: Models, settings: Changes, sweep: Mapping[str, Iterable[object]]) -> list[Configuration]:
     """Each model with the settings that it has, once for each combination of the swept ones that it has."""
     wanted = [DEFAULT, FALLBACK] if models is None else [models] if isinstance(models, str) else list(models)
     plain = [Configuration(each, {}) if isinstance(each, str) else Configuration(*each) for each in wanted]
@@ -40,14 +40,13 @@ def configurations_of(models: Wanted, settings: Changes, sweep: Mapping[str, Ite
         choices[name] = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
         if not choices[name]:
             raise InputError(f"A sweep of {name} needs a list of values, not {values!r}.")
-    known = sorted({name for candidate in plain for name in candidate.settings})
+    known = sorted({name for config in plain for name in config.settings})
     if unknown := [name for name in choices if name not in known]:
         raise InputError(f"None of these models has a setting {unknown[0]!r}. They have: {', '.join(known)}.")
     found = []
-    for candidate in plain:
-        names = [name for name in choices if name in candidate.settings]
+    for config in plain:
+        names = [name for name in choices if name in config.settings]
         for combination in product(*(choices[name] for name in names)):
-            found.append(
-                Configuration(candidate.model, {**dict(zip(names, combination, strict=True)), **candidate.changes})
-            )
-    return list({candidate.label: candidate for candidate in found}.values())
+            swept = dict(zip(names, combination, strict=True))
+            found.append(Configuration(config.model, {**swept, **config.changes}))
+    return list({config.label: config for config in found}.values())

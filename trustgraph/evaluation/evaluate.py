@@ -15,7 +15,7 @@ from trustgraph.data.dataset import Dataset, Source, require_dataset
 from trustgraph.errors import InputError
 from trustgraph.evaluation import significance, splits
 from trustgraph.evaluation.attacks import fake_account_rows, plan_campaign
-from trustgraph.evaluation.configurations import Changes, Configuration, Wanted, configurations_of
+from trustgraph.evaluation.configurations import Changes, Configuration, Models, configurations_of
 from trustgraph.evaluation.measures import VIEWS, list_measures, rating_measures, with_views
 from trustgraph.evaluation.result import Evaluation, digest_of
 from trustgraph.evaluation.splits import PAIR, Fold
@@ -28,7 +28,7 @@ ONE_LEVEL = "All the ratings are equal, so rating error means nothing here and i
 
 def evaluate(
     data: Dataset,
-    models: Wanted = None,
+    models: Models = None,
     *,
     settings: Changes | None = None,
     sweep: Mapping[str, Iterable[object]] | None = None,
@@ -48,18 +48,24 @@ def evaluate(
     models: names, or (name, settings) pairs; by default the default model and the baseline.
     settings, sweep: a value, or a list of values to try, for every model that has the named setting.
     split: holdout, k-fold, time or leave-one-out. `test`, a file or frame of ratings, takes its place.
+    test_share, folds: the share that holdout and time hide, and the k of k-fold.
     sample: predict only this many of the test pairs, chosen by the seed.
     lists: whether to score top-10 lists too. Leave-one-out has none.
     trust_effect: refit with shuffled trust and with none.
-    fake_accounts: refit with fake accounts added.
+    fake_accounts: refit under a shilling attack.
+    seed: decides the split, the sample and every fit.
     scheduler: a Dask client or address, whose workers then run the folds.
+
+    Returns a row for each model and swept setting: model, label, pairs, the measures that `rating_scores` and
+    `list_scores` name, and settings. Models with intervals add in_interval, cold_in_interval and interval_width.
+    `Evaluation` describes the other tables.
     """
     require_dataset(data)
     limits.check_count("seed", seed, limits.SEED, least=0)
-    candidates = configurations_of(models, settings or {}, sweep or {})
+    configs = configurations_of(models, settings or {}, sweep or {})
     parts, how = _folds(data, split, test_share, folds, test, seed)
     if split == "leave-one-out":
-        check_leave_one_out(candidates)
+        check_leave_one_out(configs)
     if trust_effect and data.trust.empty:
         raise InputError("There is no trust whose effect could be measured. Load some first.")
     campaign = plan_campaign(parts[0].train, seed) if fake_accounts else None
@@ -73,13 +79,13 @@ def evaluate(
         for trust in networks.values()
         for fold, pairs in zip(parts, samples, strict=True)
     ]
-    done = iter(list(map_tasks(run_trial, Trial(candidates, seed, lists), trials, scheduler)))
+    done = iter(list(map_tasks(run_trial, Trial(configs, seed, lists), trials, scheduler)))
     outcomes = {name: pooled([next(done) for _ in parts]) for name in networks}
 
     viewed = [with_views(fold.train.ratings, pairs) for fold, pairs in zip(parts, samples, strict=True)]
     pairs = pd.concat(viewed, ignore_index=True)
-    result = _tables(pairs, candidates, outcomes, float(np.ptp(data.ratings["rating"].to_numpy())))
-    rows = fake_account_rows(parts[0].train, campaign, candidates, seed) if campaign else []
+    result = _tables(pairs, configs, outcomes, float(np.ptp(data.ratings["rating"].to_numpy())))
+    rows = fake_account_rows(parts[0].train, campaign, configs, seed) if campaign else []
     result.fake_accounts = pd.DataFrame(rows, columns=None if campaign else ["label"])
     result.data = data
     result.record = {
@@ -134,15 +140,15 @@ def _samples(parts: list[Fold], sample: int | None, seed: int) -> list[pd.DataFr
     if sample is None:
         return [fold.test for fold in parts]
     limits.check_count("sample", sample, 2**31)
-    lots = [splits.draws(fold.test, f"sample:{seed}") for fold in parts]
-    highest = np.sort(np.concatenate(lots))[:sample][-1]
-    return [fold.test[drawn <= highest].reset_index(drop=True) for fold, drawn in zip(parts, lots, strict=True)]
+    draws = [splits.draws(fold.test, f"sample:{seed}") for fold in parts]
+    highest = np.sort(np.concatenate(draws))[:sample][-1]
+    return [fold.test[drawn <= highest].reset_index(drop=True) for fold, drawn in zip(parts, draws, strict=True)]
 
 
 def _tables(
-    pairs: pd.DataFrame, candidates: list[Configuration], outcomes: dict[str, list[Outcome]], span: float
+    pairs: pd.DataFrame, configs: list[Configuration], outcomes: dict[str, list[Outcome]], span: float
 ) -> Evaluation:
-    labels = [candidate.label for candidate in candidates]
+    labels = [config.label for config in configs]
     real, *altered = ((name, dict(zip(labels, found, strict=True))) for name, found in outcomes.items())
     by_label, actual = real[1], pairs["rating"].to_numpy() if span else None
 
@@ -168,8 +174,8 @@ def _tables(
     table = views[views["view"] == "all"].drop(columns="view").reset_index(drop=True)
     listed = pd.DataFrame([{} if each.lists is None else list_measures(each.lists) for each in by_label.values()])
     result = Evaluation(pd.concat([table, listed], axis=1))
-    result.insert(0, "model", [candidate.model for candidate in candidates])
-    result["settings"] = pd.Series([candidate.settings for candidate in candidates])
+    result.insert(0, "model", [config.model for config in configs])
+    result["settings"] = pd.Series([config.settings for config in configs])
     result.views = views.drop(columns=[name for name in views if str(name).startswith("cold_")])
     result.comparisons = compared((one, other, by_label[other]) for one, other in combinations(labels, 2))
     result.trust_effect = compared((label, name, found[label]) for label in labels for name, found in altered)

@@ -1,12 +1,13 @@
-"""The papers' experiments. Each takes a Dataset and the options of `evaluate`, such as seed and sample."""
+"""The papers' experiments. Each takes a Dataset, and returns what `evaluate` does."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 lazy from scipy.sparse.csgraph import connected_components
 
+from trustgraph._util.workers import Scheduler
 from trustgraph.data.dataset import Dataset
 from trustgraph.errors import InputError
 from trustgraph.evaluation.configurations import Configuration
@@ -17,7 +18,15 @@ PAPER_ALPHA = 0.6
 RIVALS = ("trustwalker", "moletrust", "tidaltrust", "user-cf", "item-cf", "crbm", "baseline")
 
 
-def walks(data: Dataset, **options: Any) -> Evaluation:
+class ExperimentOptions(TypedDict, total=False):
+    """As in `evaluate`."""
+
+    sample: int | None
+    seed: int
+    scheduler: Scheduler
+
+
+def walks(data: Dataset, **options: Unpack[ExperimentOptions]) -> Evaluation:
     """Yu and Zhang (2018): CRBM_PrTW against its rivals, the sweep of α, and each ingredient taken out in turn."""
     paper = Configuration("crbm-prtw", {"alpha": PAPER_ALPHA})
     alphas = [Configuration(paper.model, {"alpha": tenths / 10}) for tenths in range(1, 11)]
@@ -27,7 +36,7 @@ def walks(data: Dataset, **options: Any) -> Evaluation:
     return result
 
 
-def clusters(data: Dataset, **options: Any) -> Evaluation:
+def clusters(data: Dataset, **options: Unpack[ExperimentOptions]) -> Evaluation:
     """DuBois et al. (2009): two recommenders with and without clusters, on the core of the trust network."""
     models: list[Configuration] = []
     controls: dict[str, str] = {}
@@ -45,7 +54,7 @@ def clusters(data: Dataset, **options: Any) -> Evaluation:
     return result
 
 
-def leave_one_out(data: Dataset, **options: Any) -> Evaluation:
+def leave_one_out(data: Dataset, **options: Unpack[ExperimentOptions]) -> Evaluation:
     """Massa and Avesani (2007): user CF, MoleTrust at three horizons, and the plain mean of the other raters.
 
     MoleTrust also runs uncentred, which gives the figures of the replication by Guo et al. (2012).
@@ -67,13 +76,12 @@ def leave_one_out(data: Dataset, **options: Any) -> Evaluation:
 
 
 def network_core(data: Dataset) -> Dataset:
-    """What is said within the trust network's largest connected part, less the users who have only one contact."""
-
+    """What is said within the trust network's largest connected component, less the users who have only one contact."""
     interactions = data.interactions
     edges = interactions.trusted.to_scipy(interactions.n_users)
     contacts = edges + edges.T
-    parts = connected_components(contacts, directed=False)[1]
-    kept = (parts == np.bincount(parts).argmax()) & (np.diff(contacts.indptr) > 1)
+    components = connected_components(contacts, directed=False)[1]
+    kept = (components == np.bincount(components).argmax()) & (np.diff(contacts.indptr) > 1)
     if not kept.any():
         raise InputError("The cluster experiment needs a trust network in which some users have two contacts.")
     users = data.user_ids.names(np.flatnonzero(kept))

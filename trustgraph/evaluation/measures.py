@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph.errors import InputError
 
 LIST_LENGTH = 10
@@ -39,7 +39,10 @@ def with_views(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
 
 
 def rating_scores(train: pd.DataFrame, test: pd.DataFrame, predicted: ArrayLike) -> dict[str, float]:
-    """The rating measures of one prediction for each test row, clipped to the training scale."""
+    """Score one prediction for each test row, clipped to the training scale. The frames have user, item and rating.
+
+    Returns rmse, mae and user_mae, each also as covered_…, and cold_rmse, coverage, item_coverage and f.
+    """
     lowest, highest = train["rating"].min(), train["rating"].max()
     predicted = np.clip(np.asarray(predicted, float), lowest, highest)
     if predicted.shape != (len(test),):
@@ -71,7 +74,7 @@ def rating_measures(pairs: pd.DataFrame, answers: pd.DataFrame, span: float) -> 
     return scores
 
 
-def _errors(errors: Array, users: Array) -> dict[str, float]:
+def _errors(errors: Floats, users: Indices) -> dict[str, float]:
     counts = np.bincount(users)
     per_user = np.bincount(users, np.abs(errors))[counts > 0] / counts[counts > 0]
     return {"rmse": mean(errors**2) ** 0.5, "mae": mean(np.abs(errors)), "user_mae": mean(per_user)}
@@ -89,7 +92,10 @@ def ranked_users(train: pd.DataFrame, test: pd.DataFrame) -> list[str]:
 
 
 def list_scores(train: pd.DataFrame, test: pd.DataFrame, lists: pd.DataFrame) -> dict[str, float]:
-    """The list measures of (user, item, rank) rows for `ranked_users`. Ranks start at 1."""
+    """Score the lists of `ranked_users`, given as user, item and rank (from 1). Only the top 10 count.
+
+    Returns ndcg, recall, catalogue_coverage and cold_ndcg.
+    """
     return list_measures(judged_lists(train, test, lists))
 
 
@@ -101,14 +107,14 @@ def judged_lists(train: pd.DataFrame, test: pd.DataFrame, lists: pd.DataFrame) -
         raise InputError("Each list needs distinct items and distinct ranks, counted from 1.")
     discounts = 1 / np.log2(np.arange(LIST_LENGTH) + 2)
     hits = lists[["user", "item", "rank"]].merge(wanted[["user", "item"]])
-    owners = pd.Index(users).get_indexer(pd.Index(hits["user"]))
-    gains = np.bincount(owners, discounts[hits["rank"].to_numpy(int) - 1], len(users))
+    rows = pd.Index(users).get_indexer(pd.Index(hits["user"]))
+    gains = np.bincount(rows, discounts[hits["rank"].to_numpy(int) - 1], len(users))
     findable = wanted["user"].value_counts().reindex(users).to_numpy()
     catalogue = train["item"].drop_duplicates()
     return pd.DataFrame(
         {
             "ndcg": gains / np.cumsum(discounts)[np.minimum(findable, LIST_LENGTH) - 1],
-            "recall": np.bincount(owners, minlength=len(users)) / findable,
+            "recall": np.bincount(rows, minlength=len(users)) / findable,
             "cold": train["user"].value_counts().reindex(users, fill_value=0).to_numpy() < FEW,
             "catalogue_coverage": catalogue.isin(lists["item"].unique()).mean(),
         }
@@ -121,6 +127,6 @@ def list_measures(judged: pd.DataFrame) -> dict[str, float]:
     return {name: mean(column.to_numpy()) for name, column in columns.items()}
 
 
-def mean(values: Array) -> float:
+def mean(values: Floats) -> float:
     """NaN if there are none, or if any is NaN."""
     return float(values.mean()) if len(values) else nan

@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Indices
 from trustgraph.data.interactions import Interactions
 from trustgraph.evaluation.result import Evaluation
 from trustgraph.trust.clusters import clusterings
@@ -96,7 +96,7 @@ def against(setting: str, rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def cluster_sizes(labels: dict[int, Array]) -> Figure:
+def cluster_sizes(labels: dict[int, Indices]) -> Figure:
     figure = Figure(figsize=(WIDTH, 3.2), layout="constrained")
     for axes, (radius, clusters) in zip(figure.subplots(1, len(labels), sharey=True), labels.items(), strict=True):
         sizes = np.bincount(clusters)
@@ -109,7 +109,7 @@ def cluster_sizes(labels: dict[int, Array]) -> Figure:
     return figure
 
 
-def distance_grid(interactions: Interactions, inference: Inference, labels: Array, seed: int) -> Figure:
+def distance_grid(interactions: Interactions, inference: Inference, labels: Indices, seed: int) -> Figure:
     networked = np.flatnonzero(interactions.trusted.sizes() + interactions.trusters.sizes())
     shown = min(GRID_CLUSTERS, int(np.sum(np.bincount(labels) > 1)))
     mixed = np.random.default_rng(seed).permutation(networked)

@@ -35,18 +35,13 @@ def _page(result: Evaluation) -> str:
     data, tables = result.data, list(sections(result, in_full=True))
     settings = pd.DataFrame({"model": result["label"], "settings": [json.dumps(each) for each in result["settings"]]})
     facts = [(name, str(value)) for name, value in result.record.items() if value is not None]
+    record = pd.DataFrame(facts, columns=["name", "value"])
     parts = [
         *(f'<p class="note">{escape(note)}</p>' for note in result.notes),
         *map(_table, tables),
         *map(_figure, plots(result)),
         _table(Section("Settings", "Every setting of each model.", settings)),
-        _table(
-            Section(
-                "Record",
-                "The same data, settings and seed give the same figures.",
-                pd.DataFrame(facts, columns=["name", "value"]),
-            )
-        ),
+        _table(Section("Record", "The same data, settings and seed give the same figures.", record)),
     ]
     summary = (
         f"{len(data.user_ids):,} users, {len(data.item_ids):,} items, {len(data.ratings):,} ratings and "

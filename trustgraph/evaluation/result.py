@@ -21,10 +21,10 @@ class Evaluation(pd.DataFrame):
 
     _metadata: ClassVar[list[str]] = [*DETAILS, "predictions", "record", "notes", "data"]
 
-    views: pd.DataFrame
-    comparisons: pd.DataFrame
-    trust_effect: pd.DataFrame
-    fake_accounts: pd.DataFrame
+    views: pd.DataFrame  # label, view, pairs, and the rating measures
+    comparisons: pd.DataFrame  # label, against, measure, on, count, difference, low, high, p, differing
+    trust_effect: pd.DataFrame  # the same, against shuffled trust and no trust
+    fake_accounts: pd.DataFrame  # label, ring, fooled, shift, in_top_10_before, in_top_10
     predictions: pd.DataFrame  # user, item, rating, and a column for each label
     record: dict[str, Any]  # what is needed to repeat it
     notes: list[str]
@@ -42,8 +42,7 @@ class Evaluation(pd.DataFrame):
         ]
 
     def report(self, path: str | PathLike[str]) -> None:
-        """Write the tables and plots as one self-contained HTML page."""
-
+        """Write the tables and plots as one self-contained HTML page, at `path`."""
         write_report(self, path)
 
 

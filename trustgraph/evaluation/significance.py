@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 lazy from scipy.special import stdtr, stdtrit
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats
 from trustgraph.evaluation.measures import mean
 from trustgraph.evaluation.trials import Outcome
 
@@ -15,9 +15,8 @@ ROUNDING = 1e-12  # two ways to the same prediction may differ by this much
 COLUMNS = ("measure", "on", "count", "difference", "low", "high", "p", "differing")
 
 
-def paired_test(first: Array, second: Array) -> dict[str, float]:
+def paired_test(first: Floats, second: Floats) -> dict[str, float]:
     """The mean of first - second, its 95% interval, the two-sided p, and the share of the pairs that differ."""
-
     differences, count = first - second, len(first)
     differences[np.abs(differences) <= ROUNDING * (1 + np.abs(first))] = 0
     difference, margin, p = mean(differences), nan, nan
@@ -29,13 +28,13 @@ def paired_test(first: Array, second: Array) -> dict[str, float]:
     return {"count": count, "difference": difference, **interval, "p": p, "differing": mean(differences != 0)}
 
 
-def rmse_test(first: Array, second: Array) -> dict[str, float]:
+def rmse_test(first: Floats, second: Floats) -> dict[str, float]:
     """The test of two models' squared errors, in units of RMSE: a² - b² = (a - b)(a + b)."""
     test, both = paired_test(first**2, second**2), mean(first**2) ** 0.5 + mean(second**2) ** 0.5
     return test | {name: test[name] / (both or 1) for name in ("difference", "low", "high")}
 
 
-def compare(first: Outcome, second: Outcome, actual: Array | None) -> Iterator[dict[str, object]]:
+def compare(first: Outcome, second: Outcome, actual: Floats | None) -> Iterator[dict[str, object]]:
     """A row for each measure, first less second. With no `actual` ratings, only lists are compared."""
     if actual is not None:
         errors = [outcome.answers["predicted"].to_numpy() - actual for outcome in (first, second)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Mask
 from trustgraph.data.dataset import Dataset
 from trustgraph.errors import InputError
 
@@ -20,7 +20,7 @@ class Fold(NamedTuple):
     one_at_a_time: bool = False  # leave-one-out: `train` still holds the test ratings
 
 
-def draws(pairs: pd.DataFrame, salt: object) -> Array:
+def draws(pairs: pd.DataFrame, salt: object) -> Floats:
     """A number in [0, 1) for each pair: the first bytes of the SHA-256 of "salt:user:item"."""
     names = zip(pairs["user"].tolist(), pairs["item"].tolist(), strict=True)
     heads = b"".join(sha256(f"{salt}:{user}:{item}".encode()).digest()[:8] for user, item in names)
@@ -28,12 +28,16 @@ def draws(pairs: pd.DataFrame, salt: object) -> Array:
 
 
 def holdout(data: Dataset, test_share: float = 0.25, seed: int = 0) -> Fold:
-    """Of very few ratings, the one with the lowest draw is hidden even if none falls within the share."""
+    """Hide `test_share` of the ratings, chosen by `seed`, and always at least one.
+
+    Returns a Fold: `train` is a Dataset, and `test` has the columns user, item and rating.
+    """
     drawn = draws(data.ratings, seed)
     return _hiding(data, (drawn < test_share) | (drawn == drawn.min(initial=1)))
 
 
 def k_fold(data: Dataset, folds: int = 5, seed: int = 0) -> list[Fold]:
+    """Deal the ratings into `folds` equal parts, by `seed`, and hide each in turn."""
     if folds > len(data.ratings):
         raise InputError(f"{len(data.ratings)} ratings can't fill {folds} folds.")
     places = np.argsort(np.argsort(draws(data.ratings, seed))) % folds
@@ -49,7 +53,7 @@ def by_time(data: Dataset, test_share: float = 0.25) -> Fold:
 
 
 def given(data: Dataset, test: pd.DataFrame) -> Fold:
-    """Every trace of a test pair leaves the training data: a rating of it, and a view of it too."""
+    """Test on the given ratings. A test pair leaves the training data, as a rating and as a view."""
     train = replace(data, ratings=_without(data.ratings, test), seen=_without(data.seen, test))
     return _checked(train, test)
 
@@ -58,7 +62,7 @@ def leave_one_out(data: Dataset) -> Fold:
     return _checked(data, data.ratings)._replace(one_at_a_time=True)
 
 
-def _hiding(data: Dataset, hidden: Array) -> Fold:
+def _hiding(data: Dataset, hidden: Mask) -> Fold:
     test = data.ratings[hidden]
     train = replace(data, ratings=data.ratings[~hidden].reset_index(drop=True), seen=_without(data.seen, test))
     return _checked(train, test)

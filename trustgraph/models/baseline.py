@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, State, require
 from trustgraph.sparse.csr import CSR
@@ -29,27 +29,27 @@ class Baseline(Algorithm[BaselineSettings]):
 
     @classmethod
     def learn(cls, interactions: Interactions, settings: BaselineSettings, seed: int) -> State:
-        ratings, owners = interactions.ratings, interactions.ratings.row_indices()
-        mean = ratings.values.mean() if len(owners) else interactions.scale[0]
+        ratings, users = interactions.ratings, interactions.ratings.row_indices()
+        mean = ratings.values.mean() if len(users) else interactions.scale[0]
         counts = np.bincount(ratings.indices, minlength=interactions.n_items)
         user_biases = np.zeros(interactions.n_users)
         for _ in range(SWEEPS):
-            sums = np.bincount(ratings.indices, ratings.values - mean - user_biases[owners], interactions.n_items)
+            sums = np.bincount(ratings.indices, ratings.values - mean - user_biases[users], interactions.n_items)
             state = {"mean": np.array(mean), "item_biases": sums / (counts + settings.item_shrinkage)}
             user_biases = cls(interactions, settings, seed, state).user_biases(ratings)
         return state
 
-    def item_means(self, items: Array) -> Array:
+    def item_means(self, items: Indices) -> Floats:
         """μ + b(i): what a user with no ratings would give."""
-        means: Array = self.state["mean"] + self.state["item_biases"][items]
+        means: Floats = self.state["mean"] + self.state["item_biases"][items]
         return means
 
-    def user_biases(self, ratings: CSR) -> Array:
+    def user_biases(self, ratings: CSR) -> Floats:
         residuals = ratings.sums(ratings.values - self.item_means(ratings.indices))
-        biases: Array = residuals / (ratings.sizes() + self.settings.user_shrinkage)
+        biases: Floats = residuals / (ratings.sizes() + self.settings.user_shrinkage)
         return biases
 
-    def predict(self, query: UserHistories, rows: Array, items: Array) -> Estimates:
+    def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
         return Estimates(self.item_means(items) + self.user_biases(query.ratings)[rows])
 
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:

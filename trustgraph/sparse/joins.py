@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph.sparse.csr import CSR
 
 SCRATCH_CELLS = 1 << 22
@@ -14,42 +14,46 @@ LEAST_KEYS = 32  # in a block; with millions of columns, fewer would leave Pytho
 CELLS_PER_BLOCK = 1 << 18
 
 
-class Layer(NamedTuple):
-    """Rows whose columns may repeat, with several values in each cell."""
+class JoinRows(NamedTuple):
+    """A CSR matrix whose indices may repeat, with several values in each cell."""
 
-    indptr: Array
-    indices: Array
-    values: list[Array]
-
-    @classmethod
-    def of(cls, rows: CSR) -> Layer:
-        return cls(rows.indptr, rows.indices, [rows.values])
+    indptr: Indices
+    indices: Indices
+    values: list[Floats]
 
     @classmethod
-    def through(cls, first: CSR, second: CSR, *values: Array) -> Layer:
+    def of(cls, matrix: CSR) -> JoinRows:
+        return cls(matrix.indptr, matrix.indices, [matrix.values])
+
+    @classmethod
+    def through(cls, first: CSR, second: CSR, *values: Floats) -> JoinRows:
         """For each row of `first`, the rows that `second` has for its cells, end to end."""
         return cls(second.indptr[first.indptr], second.indices, list(values))
 
-    def spots(self, width: int) -> Array:
-        """Where the cells would lie in a dense array."""
-        spots: Array = np.repeat(np.arange(len(self.indptr) - 1) * width, self.indptr[1:] - self.indptr[:-1])
-        spots += self.indices
-        return spots
+    def offsets(self, width: int) -> Indices:
+        """Each cell's index in the flattened dense matrix."""
+        offsets: Indices = np.repeat(np.arange(len(self.indptr) - 1) * width, self.indptr[1:] - self.indptr[:-1])
+        offsets += self.indices
+        return offsets
 
 
 class Matches(NamedTuple):
-    pairs: Array
-    indices: Array
-    values: Array  # of the pair's own cell
-    sums: list[Array]  # of each of the layers' values in that column
+    pairs: Indices
+    indices: Indices
+    values: Floats  # of the pair's own cell
+    sums: list[Floats]  # of each of the key's value arrays in that column
 
 
 def sparse_join(
-    keys: Array, sizes: Array, layers_of: Callable[[Array], list[Layer]], cells_of: Callable[[Array], CSR], width: int
+    keys: Indices,
+    sizes: Indices,
+    rows_of: Callable[[Indices], list[JoinRows]],
+    cells_of: Callable[[Indices], CSR],
+    width: int,
 ) -> Iterator[Matches]:
-    """Where each pair's own cells share a column with the cells of its key, a block at a time.
+    """Join each pair's cells with its key's on the column index, a block at a time.
 
-    A pair has `sizes` cells, from `cells_of`. Many pairs may share a key, which has a row in each of `layers_of`.
+    A pair has `sizes` cells, from `cells_of`. Many pairs may share a key, which has a row in each of `rows_of`.
     """
     order = np.flatnonzero(sizes)
     if not len(order):
@@ -59,25 +63,25 @@ def sparse_join(
     first_of_key = np.append(True, ordered[1:] != ordered[:-1])
     distinct, ranks = ordered[first_of_key], first_of_key.cumsum() - 1
     height = min(max(SCRATCH_CELLS // width, LEAST_KEYS), len(distinct))
-    slots = np.zeros(height * width, np.int32)  # a number for each spot that the block's keys fill, and 0 elsewhere
+    slots = np.zeros(height * width, np.int32)  # a number for each offset that the block's keys fill, and 0 elsewhere
     for block in blocks(sizes[order], ranks // height):
         pairs, local = order[block], ranks[block] - ranks[block.start]
-        layers = layers_of(distinct[ranks[block.start] : ranks[block.stop - 1] + 1])
-        spots = [layer.spots(width) for layer in layers]
-        filled = np.concatenate(spots)
+        tables = rows_of(distinct[ranks[block.start] : ranks[block.stop - 1] + 1])
+        offsets = [table.offsets(width) for table in tables]
+        filled = np.concatenate(offsets)
         slots[filled] = np.arange(1, len(filled) + 1, dtype=np.int32)
         cells = cells_of(pairs)
-        owners = cells.row_indices()
-        found = slots[(local * width)[owners] + cells.indices]
-        met, sums = np.flatnonzero(found), []
-        for spot, layer in zip(spots, layers, strict=True):
-            numbers = slots[spot]
-            sums += [np.bincount(numbers, values, len(filled) + 1)[found[met]] for values in layer.values]
+        rows = cells.row_indices()
+        found = slots[(local * width)[rows] + cells.indices]
+        matched, sums = np.flatnonzero(found), []
+        for offset, table in zip(offsets, tables, strict=True):
+            numbers = slots[offset]
+            sums += [np.bincount(numbers, values, len(filled) + 1)[found[matched]] for values in table.values]
         slots[filled] = 0
-        yield Matches(pairs[owners[met]], cells.indices[met], cells.values[met], sums)
+        yield Matches(pairs[rows[matched]], cells.indices[matched], cells.values[matched], sums)
 
 
-def blocks(sizes: Array, groups: Array | int = 0) -> list[slice]:
+def blocks(sizes: Indices, groups: Indices | int = 0) -> list[slice]:
     """Runs of about CELLS_PER_BLOCK cells at most, each within one of the rising groups."""
     labels = np.cumsum(sizes) // CELLS_PER_BLOCK + groups
     edges = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist(), len(labels)]

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from trustgraph._util import limits
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Indices
 from trustgraph._util.compiled import kernel, scramble
 from trustgraph._util.progress import task
 from trustgraph.data.interactions import Interactions
@@ -31,44 +31,44 @@ def check_radius(radius: float) -> None:
 
 def clusterings(
     interactions: Interactions, strength: float, radius: float, seed: int, count: int = 1, samples: int = SAMPLES
-) -> Array:
+) -> Indices:
     """`count` rows of labels, one for each user, over the same sampled graphs. Cluster 0 is the largest."""
     check_radius(radius)
     limits.check_count("samples", samples, SAMPLES_AT_ONCE)
     forward, backward = Inference(interactions, strength, samples, seed).both_ways()
     needed = ceil(samples * exp(-radius))
     # Nobody is near a user who has no edge out, or no edge in, in most samples.
-    sociable = np.minimum(_with_an_edge(forward), _with_an_edge(backward)) >= needed
+    linked = np.minimum(_with_an_edge(forward), _with_an_edge(backward)) >= needed
     to_hub, from_hub = (np.bitwise_count(bits).sum(axis=1, dtype=int) for bits in (forward.to_hub, forward.from_hub))
     links = np.minimum(to_hub, from_hub)
     core = np.argsort(-links, kind="stable")[: np.count_nonzero(links >= needed)]
-    visits = max(FEWEST_VISITS, SEARCH_VISITS // (int(sociable.sum()) + 1))
+    visits = max(FEWEST_VISITS, SEARCH_VISITS // (int(linked.sum()) + 1))
     labels = np.empty((count, interactions.n_users), np.int32)
     with task("Clustering", count) as advance:
         for turn in range(count):
-            order = np.argsort(_lots(interactions.user_keys, np.uint64(seed << 32 | turn)), kind="stable")
-            centres = np.where(sociable, FREE, np.arange(interactions.n_users))
+            order = np.argsort(_random_keys(interactions.user_keys, np.uint64(seed << 32 | turn)), kind="stable")
+            centres = np.where(linked, FREE, np.arange(interactions.n_users))
             searches = new_search(interactions.n_users, visits), new_search(interactions.n_users, visits)
-            _gather(forward, backward, order, core.copy(), needed, centres, *searches)
+            _assign(forward, backward, order, core.copy(), needed, centres, *searches)
             labels[turn] = _by_size(centres)
             advance(1)
     return labels
 
 
-def _by_size(centres: Array) -> Array:
-    """Labels from 0 by falling size. The stranger, who is last and alone, gets the last."""
+def _by_size(centres: Indices) -> Indices:
+    """Labels from 0 by falling size. The unknown index, which is last and alone, gets the last."""
     _, clusters, sizes = np.unique(centres, return_inverse=True, return_counts=True)
-    labels: Array = np.argsort(np.argsort(-sizes, kind="stable"))[clusters]
+    labels: Indices = np.argsort(np.argsort(-sizes, kind="stable"))[clusters]
     return labels
 
 
 @kernel
-def _lots(user_keys: Array, salt: np.uint64) -> Array:
+def _random_keys(user_keys: Array, salt: np.uint64) -> Array:
     return np.array([scramble(key + scramble(salt)) for key in user_keys])
 
 
 @kernel
-def _with_an_edge(samples: Samples) -> Array:
+def _with_an_edge(samples: Samples) -> Indices:
     """In how many samples each user has an outgoing edge."""
     indptr = samples.edges.indptr
     counts = np.zeros(len(indptr) - 1, np.int64)
@@ -82,13 +82,13 @@ def _with_an_edge(samples: Samples) -> Array:
 
 
 @kernel
-def _gather(
+def _assign(
     forward: Samples,
     backward: Samples,
-    order: Array,
-    core: Array,
+    order: Indices,
+    core: Indices,
     needed: int,
-    centres: Array,
+    centres: Indices,
     ahead: Search,
     behind: Search,
 ) -> None:

@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 
 from trustgraph._util import limits
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import in_blocks
 from trustgraph.data.interactions import Interactions
 from trustgraph.errors import InputError
@@ -32,10 +32,10 @@ class Inference:
         check_sampling(strength, samples)
         limits.check_count("seed", seed, limits.SEED, least=0)
         self.strength, self.samples, self.seed = float(strength), int(samples), int(seed)
-        self._chances = interactions.trusted.with_values(interactions.trusted.values * self.strength)
+        self._probabilities = interactions.trusted.with_values(interactions.trusted.values * self.strength)
         self._user_keys = interactions.user_keys
 
-    def probabilities(self, sources: Array, targets: CSR) -> Array:
+    def probabilities(self, sources: Indices, targets: CSR) -> Floats:
         """P(`sources[k]` reaches v), for each cell v in row k of `targets`. Equal sources should lie together."""
         counts, sources = np.zeros(len(targets.indices)), sources.astype(np.int64)
         for batch in self._batches():
@@ -44,31 +44,31 @@ class Inference:
             )
         return counts / self.samples
 
-    def grid(self, sources: Array, targets: Array) -> Array:
+    def grid(self, sources: Indices, targets: Indices) -> Floats:
         """P(source reaches target), as a row for each source."""
         columns = np.tile(targets.astype(np.int32), len(sources))
-        query = CSR(np.arange(len(sources) + 1) * len(targets), columns, np.empty(0))
-        return self.probabilities(sources, query).reshape(len(sources), len(targets))
+        cells = CSR(np.arange(len(sources) + 1) * len(targets), columns, np.empty(0))
+        return self.probabilities(sources, cells).reshape(len(sources), len(targets))
 
     def both_ways(self) -> tuple[Samples, Samples]:
         """All the samples at once, as they are and reversed."""
-        return draw(self._chances, self._user_keys, self.seed, 0, self.samples)
+        return draw(self._probabilities, self._user_keys, self.seed, 0, self.samples)
 
     @cached_property
     def _forward(self) -> Samples:
         return self.both_ways()[0]
 
     def _batches(self) -> Iterator[Samples]:
-        word_bytes = 16 * (len(self._chances.indices) + self._chances.n_rows())
+        word_bytes = 16 * (len(self._probabilities.indices) + self._probabilities.n_rows())
         size = WORD * max(1, BATCH_BYTES // word_bytes)
         if self.samples <= size:
             yield self._forward
             return
         for first in range(0, self.samples, size):
-            yield draw(self._chances, self._user_keys, self.seed, first, min(size, self.samples - first))[0]
+            yield draw(self._probabilities, self._user_keys, self.seed, first, min(size, self.samples - first))[0]
 
 
-def _counts(samples: Samples, sources: Array, targets: CSR, start: int, stop: int) -> Array:
+def _counts(samples: Samples, sources: Indices, targets: CSR, start: int, stop: int) -> Indices:
     indptr = targets.indptr[start : stop + 1]
     part = CSR(indptr - indptr[0], targets.indices[indptr[0] : indptr[-1]], targets.values)
     return count_reaching(samples, sources[start:stop], part, new_search(samples.edges.n_rows()))
@@ -98,9 +98,9 @@ def default_strength(interactions: Interactions) -> float:
 
 def spectral_radius(edges: CSR) -> float:
     """The largest eigenvalue, by power iteration on A + I: the shift keeps a periodic graph from oscillating."""
-    owners, vector, growth = edges.row_indices(), np.full(edges.n_rows(), 1 / edges.n_rows()), 1.0
+    rows, vector, growth = edges.row_indices(), np.full(edges.n_rows(), 1 / edges.n_rows()), 1.0
     for _ in range(POWER_STEPS):
-        vector = vector + np.bincount(owners, edges.values * vector[edges.indices], len(vector))
+        vector = vector + np.bincount(rows, edges.values * vector[edges.indices], len(vector))
         growth = float(vector.sum())
         vector /= growth
     return growth - 1

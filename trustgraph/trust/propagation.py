@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import kernel
 from trustgraph.sparse.csr import CSR
 from trustgraph.trust.neighbours import NeighbourBatch
@@ -17,11 +17,11 @@ ROUNDING = 1e-12  # a mean of edges at the threshold may round to just below it
 class Levels(NamedTuple):
     """A breadth-first search that can be continued a level at a time."""
 
-    order: Array  # the users reached, nearest first
-    frontier: Array  # where the deepest level starts and stops in `order`, and its depth
-    depths: Array
-    strengths: Array  # of the strongest shortest path to each user; a path is as strong as its weakest edge
-    parents: Array  # the last step of that path
+    order: Indices  # the users reached, nearest first
+    frontier: Indices  # where the deepest level starts and stops in `order`, and its depth
+    depths: Indices
+    strengths: Floats  # of the strongest shortest path to each user; a path is as strong as its weakest edge
+    parents: Indices  # the last step of that path
 
 
 def new_levels(users: int) -> Levels:
@@ -56,7 +56,7 @@ def _deepen(trusted: CSR, levels: Levels) -> bool:
     return bool(end > stop)
 
 
-def strongest_paths(trusted: CSR, source: int, targets: Array) -> list[tuple[int, ...]]:
+def strongest_paths(trusted: CSR, source: int, targets: Indices) -> list[tuple[int, ...]]:
     """The strongest of the shortest paths to each target, without the source. Every target must be reachable."""
     levels = new_levels(trusted.n_rows())
     _restart(levels, source)
@@ -72,13 +72,13 @@ def strongest_paths(trusted: CSR, source: int, targets: Array) -> list[tuple[int
 
 
 @kernel
-def mole_weights(polls: NeighbourBatch, trusted: CSR, horizon: int, threshold: float) -> Array:
+def mole_weights(batch: NeighbourBatch, trusted: CSR, horizon: int, threshold: float) -> Floats:
     """T(v) = Σ T(p) · t(p,v) / Σ T(p), over v's trusters p one level nearer with T(p) ≥ threshold. T(source) = 1."""
-    votes, users = polls.votes, len(trusted.indptr) - 1
-    weights, order, depths = np.zeros(len(votes.indices)), np.zeros(users, np.int32), np.full(users, UNREACHED)
+    neighbours, users = batch.neighbours, len(trusted.indptr) - 1
+    weights, order, depths = np.zeros(len(neighbours.indices)), np.zeros(users, np.int32), np.full(users, UNREACHED)
     totals, masses, end = np.zeros(users), np.zeros(users), 0
-    for poll, source in enumerate(polls.subjects):
-        if poll == 0 or source != polls.subjects[poll - 1]:
+    for pair, source in enumerate(batch.subjects):
+        if pair == 0 or source != batch.subjects[pair - 1]:
             for user in order[:end]:
                 depths[user], totals[user], masses[user] = UNREACHED, 0.0, 0.0
             order[0], depths[source], totals[source], masses[source], place, end = source, 0, 1.0, 1.0, 0, 1
@@ -94,39 +94,39 @@ def mole_weights(polls: NeighbourBatch, trusted: CSR, horizon: int, threshold: f
                     passed = trust * (depths[other] == depth)
                     totals[other] += passed * trusted.values[edge]
                     masses[other] += passed
-        for cell in range(votes.indptr[poll], votes.indptr[poll + 1]):
-            if masses[votes.indices[cell]]:
-                weights[cell] = totals[votes.indices[cell]] / masses[votes.indices[cell]]
+        for cell in range(neighbours.indptr[pair], neighbours.indptr[pair + 1]):
+            if masses[neighbours.indices[cell]]:
+                weights[cell] = totals[neighbours.indices[cell]] / masses[neighbours.indices[cell]]
     return weights
 
 
 @kernel
-def tidal_weights(polls: NeighbourBatch, trusted: CSR, trusters: CSR, horizon: int, levels: Levels) -> Array:
+def tidal_weights(batch: NeighbourBatch, trusted: CSR, trusters: CSR, horizon: int, levels: Levels) -> Floats:
     """The source's trust in each of the nearest raters, and 0 for those farther off."""
-    votes, users = polls.votes, len(trusted.indptr) - 1
-    weights, sums, queue = np.zeros(len(votes.indices)), np.zeros((users, 2)), np.zeros(users, np.int32)
-    for poll, source in enumerate(polls.subjects):
-        if poll == 0 or source != polls.subjects[poll - 1]:
+    neighbours, users = batch.neighbours, len(trusted.indptr) - 1
+    weights, sums, queue = np.zeros(len(neighbours.indices)), np.zeros((users, 2)), np.zeros(users, np.int32)
+    for pair, source in enumerate(batch.subjects):
+        if pair == 0 or source != batch.subjects[pair - 1]:
             _restart(levels, source)
-        cells = range(votes.indptr[poll], votes.indptr[poll + 1])
+        cells = range(neighbours.indptr[pair], neighbours.indptr[pair + 1])
         while True:
-            nearest, hopeful = horizon + 1, False
+            nearest, reachable = horizon + 1, False
             for cell in cells:
-                rater = votes.indices[cell]
+                rater = neighbours.indices[cell]
                 if levels.depths[rater] > 0:
                     nearest = min(nearest, levels.depths[rater])
                 elif rater != source and trusters.indptr[rater + 1] > trusters.indptr[rater]:
-                    hopeful = True
-            if nearest <= horizon or not hopeful or levels.frontier[2] >= horizon or not _deepen(trusted, levels):
+                    reachable = True
+            if nearest <= horizon or not reachable or levels.frontier[2] >= horizon or not _deepen(trusted, levels):
                 break
         for cell in cells:
-            if levels.depths[votes.indices[cell]] == nearest:
-                weights[cell] = _passed_back(trusters, levels, votes.indices[cell], sums, queue)
+            if levels.depths[neighbours.indices[cell]] == nearest:
+                weights[cell] = _passed_back(trusters, levels, neighbours.indices[cell], sums, queue)
     return weights
 
 
 @kernel
-def _passed_back(trusters: CSR, levels: Levels, sink: int, sums: Array, queue: Array) -> float:
+def _passed_back(trusters: CSR, levels: Levels, sink: int, sums: Floats, queue: Indices) -> float:
     """T(u,sink) = Σ t(u,v) · T(v,sink) / Σ t(u,v), over the edges of the strongest shortest paths.
 
     Next to the sink, T is the stated trust. `sums` starts and ends as zeros.

@@ -1,4 +1,4 @@
-"""Random graphs drawn from a trust network, 64 to a machine word, and searches through all of them at once.
+"""Monte Carlo samples of a trust network, 64 to a machine word, and bit-parallel searches through them.
 
 Most of a search would cross the same giant component. So each sample names a hub, and what the hub reaches is
 found once. A source that reaches the hub inherits that set, and searches only outside it. Hubs change no answer.
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Floats, Indices
 from trustgraph._util.compiled import in_blocks, kernel, scramble
 from trustgraph.sparse.csr import CSR
 
@@ -33,10 +33,10 @@ class Search(NamedTuple):
 
     reached: Array  # the samples of one word in which each user has been reached
     pending: Array  # those of them that are yet to be passed on
-    queue: Array
-    touched: Array  # the users with bits in `reached`
-    counts: Array  # over all words, in how many samples each user was reached without the hub
-    found: Array  # the users with a count
+    queue: Indices
+    touched: Indices  # the users with bits in `reached`
+    counts: Indices  # over all words, in how many samples each user was reached without the hub
+    found: Indices  # the users with a count
     most_visits: int  # for one word; a search that is cut short undercounts
 
 
@@ -60,7 +60,7 @@ def draw(chances: CSR, user_keys: Array, seed: int, first: int, count: int) -> t
     def fill(start: int, stop: int) -> None:
         ahead, behind = new_search(users), new_search(users)
         for word in range(start, stop):
-            _toss(keys, chances.values, first // WORD + word, live[word], present[0][word])
+            _sample_edges(keys, chances.values, first // WORD + word, live[word], present[0][word])
             present[1][word] = present[0][word][order]
             _mark_hubs(forward, backward, word, hubs, ahead, behind)
 
@@ -69,10 +69,8 @@ def draw(chances: CSR, user_keys: Array, seed: int, first: int, count: int) -> t
 
 
 def new_search(users: int, most_visits: int = 2**62) -> Search:
-    (reached, pending), (queue, touched, counts, found) = (
-        np.zeros((2, users), np.uint64),
-        np.zeros((4, users), np.int32),
-    )
+    reached, pending = np.zeros((2, users), np.uint64)
+    queue, touched, counts, found = np.zeros((4, users), np.int32)
     return Search(reached, pending, queue, touched, counts, found, most_visits)
 
 
@@ -87,7 +85,7 @@ def _edge_keys(edges: CSR, user_keys: Array, seed: np.uint64) -> Array:
 
 
 @kernel
-def _toss(keys: Array, chances: Array, word: int, live: np.uint64, present: Array) -> None:
+def _sample_edges(keys: Array, chances: Floats, word: int, live: np.uint64, present: Array) -> None:
     """Keep an edge in each sample whose uniform draw is below its chance.
 
     The 64 draws are compared with the chance one binary digit at a time, a hash to a digit, until all are decided.
@@ -110,12 +108,12 @@ def _toss(keys: Array, chances: Array, word: int, live: np.uint64, present: Arra
 
 
 @kernel
-def _spread(samples: Samples, word: int, source: int, bits: np.uint64, inherited: np.uint64, search: Search) -> int:
+def _bfs(samples: Samples, word: int, source: int, bits: np.uint64, inherited: np.uint64, search: Search) -> int:
     """Search from the source in the samples `bits`, and return how many users were touched.
 
     In the samples `inherited`, it keeps out of what the hub reaches.
     """
-    indptr, columns, present = samples.edges.indptr, samples.edges.indices, samples.present[word]
+    indptr, indices, present = samples.edges.indptr, samples.edges.indices, samples.present[word]
     reached, pending, queue, from_hub = search.reached, search.pending, search.queue, samples.from_hub
     reached[source] = pending[source] = bits
     queue[0] = search.touched[0] = source
@@ -130,7 +128,7 @@ def _spread(samples: Samples, word: int, source: int, bits: np.uint64, inherited
             new = passed & present[edge]
             if not new:
                 continue
-            other = np.uint32(columns[edge])
+            other = np.uint32(indices[edge])
             new &= ~reached[other]
             if new & inherited:
                 new &= ~(inherited & from_hub[other, word])
@@ -148,13 +146,13 @@ def _spread(samples: Samples, word: int, source: int, bits: np.uint64, inherited
 
 
 @kernel
-def _mark_hubs(forward: Samples, backward: Samples, word: int, hubs: Array, ahead: Search, behind: Search) -> None:
+def _mark_hubs(forward: Samples, backward: Samples, word: int, hubs: Indices, ahead: Search, behind: Search) -> None:
     """Give each sample the first candidate that shares a cycle with another, or failing that the first of all."""
     waiting = forward.live[word]
     for turn in range(len(hubs) + 1):
         hub = hubs[turn % len(hubs)]
-        after = _spread(forward, word, hub, waiting, NONE, ahead)
-        before = _spread(backward, word, hub, waiting, NONE, behind)
+        after = _bfs(forward, word, hub, waiting, NONE, ahead)
+        before = _bfs(backward, word, hub, waiting, NONE, behind)
         settled = waiting if turn == len(hubs) else NONE
         for other in hubs:
             if other != hub:
@@ -170,7 +168,7 @@ def _mark_hubs(forward: Samples, backward: Samples, word: int, hubs: Array, ahea
 
 @kernel
 def bit_count(bits: np.uint64) -> int:
-    """The compiler turns this into one instruction."""
+    """Popcount. The compiler turns this into one instruction."""
     bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
     bits = (bits & np.uint64(0x3333333333333333)) + ((bits >> np.uint64(2)) & np.uint64(0x3333333333333333))
     bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
@@ -191,7 +189,7 @@ def explore(samples: Samples, source: int, search: Search, stale: int) -> int:
         bits = samples.live[word] & ~(inherited & samples.from_hub[source, word])
         if not bits:
             continue
-        for user in search.touched[: _spread(samples, word, source, bits, inherited, search)]:
+        for user in search.touched[: _bfs(samples, word, source, bits, inherited, search)]:
             if not search.counts[user]:
                 search.found[found] = user
                 found += 1
@@ -210,7 +208,7 @@ def through_hub(to_hub: Array, from_hub: Array, source: int, target: int) -> int
 
 
 @kernel
-def count_reaching(samples: Samples, sources: Array, targets: CSR, search: Search) -> Array:
+def count_reaching(samples: Samples, sources: Indices, targets: CSR, search: Search) -> Indices:
     """For each cell in row k of `targets`, in how many samples `sources[k]` reaches it. Keep equal sources together."""
     counts = np.empty(len(targets.indices), np.int32)
     to_hub, from_hub, found = samples.to_hub, samples.from_hub, 0

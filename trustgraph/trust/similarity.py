@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import kernel
 from trustgraph.sparse.csr import CSR
 
@@ -30,7 +30,7 @@ def logistic(x: float) -> float:
 
 
 @kernel
-def similar_items(deviations: Deviations, item: int, sums: Array) -> tuple[Array, Array]:
+def similar_items(deviations: Deviations, item: int, sums: Floats) -> tuple[Indices, Floats]:
     """The other items j with sim(i,j) = corr(i,j) · σ(|UC| / 2) above 0, and those similarities.
 
     `sums` is scratch space, items × 4, that starts and ends as zeros.

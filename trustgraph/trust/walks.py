@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph._util.compiled import in_blocks, kernel, scramble, uniform
 from trustgraph.sparse.csr import CSR
 from trustgraph.trust.similarity import Deviations
@@ -18,9 +18,9 @@ from trustgraph.trust.stops import (
     NOTHING,
     RATED_IT,
     StopTable,
-    aim,
     gather,
-    room_for_offers,
+    new_stop_table,
+    set_target,
     weighted_stops,
 )
 
@@ -36,7 +36,7 @@ GROUP = np.dtype(
 STOP = np.dtype([("weight", "f8"), ("weighted", "f8"), ("used", "i4"), ("rating", "f8")])
 
 
-class Rules(NamedTuple):
+class WalkRules(NamedTuple):
     forced_stop: bool  # after the last move, stop at a similar item if there is one
     weighted: bool  # weigh each walk by (12), or else equally
     min_walks: int
@@ -48,15 +48,15 @@ class Rules(NamedTuple):
 class WalkGraph(NamedTuple):
     """All that walks read."""
 
-    indptr: Array  # of each user's moves
+    indptr: Indices  # of each user's moves
     moves: Array
     raters: CSR  # item → users, with their ratings
     deviations: Deviations
     keys: Array
-    known: Array  # False for users whose rows are yet to be fetched
+    known: Mask  # False for users whose rows are yet to be fetched
 
 
-def walk_graph_of(weights: CSR, raters: CSR, deviations: Deviations, keys: Array, known: Array) -> WalkGraph:
+def walk_graph_of(weights: CSR, raters: CSR, deviations: Deviations, keys: Array, known: Mask) -> WalkGraph:
     """P(u → v) = TW(u,v) / Σ_w TW(u,w)."""
     edges = weights.where(weights.values > 0)
     chances = edges.values / edges.sums()[edges.row_indices()]
@@ -66,23 +66,23 @@ def walk_graph_of(weights: CSR, raters: CSR, deviations: Deviations, keys: Array
     return WalkGraph(edges.indptr, moves, raters, deviations, keys, known)
 
 
-def walk_pairs(terrain: WalkGraph, rules: Rules, users: Array, items: Array) -> Array:
+def walk_pairs(graph: WalkGraph, rules: WalkRules, users: Indices, items: Indices) -> Floats:
     """Each pair's prediction, or NaN where every walk fails."""
     order = np.argsort(items, kind="stable")
     users, items = users[order].astype(np.int64), items[order].astype(np.int64)
 
-    def block(start: int, stop: int) -> Array:
-        return _walk_pairs(terrain, rules, users[start:stop], items[start:stop], np.empty(0, STOP))[0]
+    def block(start: int, stop: int) -> Floats:
+        return _walk_pairs(graph, rules, users[start:stop], items[start:stop], np.empty(0, STOP))[0]
 
     ratings = np.empty(len(order))
     ratings[order] = np.concatenate(in_blocks(block, len(order), "Walking", least=2_000))
     return ratings
 
 
-def trace_pair(terrain: WalkGraph, rules: Rules, user: int, item: int) -> tuple[Array, Array]:
+def trace_pair(graph: WalkGraph, rules: WalkRules, user: int, item: int) -> tuple[Array, Array]:
     """Every GROUP of one pair's walks, and the STOP of each."""
     stops = np.zeros((MOVES + 1) * rules.max_walks, STOP)
-    groups = _walk_pairs(terrain, rules, np.array([user], np.int64), np.array([item], np.int64), stops)[1]
+    groups = _walk_pairs(graph, rules, np.array([user], np.int64), np.array([item], np.int64), stops)[1]
     return groups, stops[: len(groups)]
 
 
@@ -93,7 +93,7 @@ def path_to(groups: Array, group: int) -> tuple[int, ...]:
 
 
 @kernel
-def _running_sums(indptr: Array, chances: Array) -> Array:
+def _running_sums(indptr: Indices, chances: Floats) -> Floats:
     shares = chances.copy()
     for user in range(len(indptr) - 1):
         for move in range(indptr[user] + 1, indptr[user + 1]):
@@ -104,27 +104,29 @@ def _running_sums(indptr: Array, chances: Array) -> Array:
 
 
 @kernel
-def _walk_pairs(terrain: WalkGraph, rules: Rules, users: Array, items: Array, stops: Array) -> tuple[Array, Array]:
+def _walk_pairs(
+    graph: WalkGraph, rules: WalkRules, users: Indices, items: Indices, stops: Array
+) -> tuple[Floats, Array]:
     """Release walks in growing rounds, until the variance of their ratings moves by at most ε a walk (9)."""
-    offers, ratings = room_for_offers(len(terrain.keys), terrain.raters), np.full(len(users), np.nan)
-    groups, end, hopeful = np.empty((MOVES + 1) * rules.max_walks + 1, GROUP), 0, False
+    table, ratings = new_stop_table(len(graph.keys), graph.raters), np.full(len(users), np.nan)
+    groups, end, answerable = np.empty((MOVES + 1) * rules.max_walks + 1, GROUP), 0, False
     for pair in range(len(users)):
         if pair == 0 or items[pair] != items[pair - 1]:
             # A trace walks even so: the item's raters may be yet to be fetched.
-            hopeful = aim(offers, terrain.raters, terrain.deviations, items[pair]) or len(stops) > 0
-        key = scramble(terrain.keys[users[pair]] ^ scramble(np.uint64(rules.seed)))
+            answerable = set_target(table, graph.raters, graph.deviations, items[pair]) or len(stops) > 0
+        key = scramble(graph.keys[users[pair]] ^ scramble(np.uint64(rules.seed)))
         tally, released, variance, end = np.zeros(5), 0, np.nan, 0
-        while hopeful and released < rules.max_walks:
+        while answerable and released < rules.max_walks:
             walks, returned = min(max(released, (rules.min_walks + 1) // 2), rules.max_walks - released), tally[2]
             key, source, start, end = scramble(key), groups[end], end, end + 1
             source.user, source.walks, source.surprise, source.key, source.parent = users[pair], walks, 0.0, key, -1
             for depth in range(MOVES + 1):
-                _stop(groups, start, end, depth, rules, offers, terrain.raters.values, tally, stops)
-                start, end = end, _move(groups, start, end, terrain.indptr, terrain.moves) if depth < MOVES else end
+                _stop(groups, start, end, depth, rules, table, graph.raters.values, tally, stops)
+                start, end = end, _move(groups, start, end, graph.indptr, graph.moves) if depth < MOVES else end
             released += walks
             before, variance = variance, tally[4] / tally[2] - (tally[3] / tally[2]) ** 2
             settled = abs(variance - before) <= rules.epsilon * (tally[2] - returned)
-            if released >= rules.min_walks and (settled or (len(stops) and _lacks_rows(groups[:end], terrain.known))):
+            if released >= rules.min_walks and (settled or (len(stops) and _lacks_rows(groups[:end], graph.known))):
                 break
         ratings[pair] = tally[1] / tally[0]
     return ratings, groups[:end]
@@ -136,50 +138,48 @@ def _stop(
     start: int,
     end: int,
     depth: int,
-    rules: Rules,
-    offers: StopTable,
-    ratings: Array,
-    tally: Array,
+    rules: WalkRules,
+    table: StopTable,
+    ratings: Floats,
+    tally: Floats,
     stops: Array,
 ) -> None:
     """Sum the stops at one depth. `tally` gains Σw, Σw·r, and the returned ratings' count, Σr and Σr²."""
-    kinds, users, pool = offers.kinds, offers.users, offers.pool
+    kinds, users, pool = table.kinds, table.users, table.pool
     for place in range(start, end):
         group = groups[place]
-        kind, offer, group.going = kinds[group.user], users[group.user], group.walks
+        kind, entry, group.going = kinds[group.user], users[group.user], group.walks
         if kind == NOTHING:
             continue
         if kind == LINKED:
-            gather(offers, group.user, ratings)
-        stop = (
-            1.0 if kind == RATED_IT or (depth == MOVES and rules.forced_stop) else offer.best * NEARNESS[depth]
-        )  # (8)
-        weight, weighted = 1.0, offer.mean
+            gather(table, group.user, ratings)
+        certain = kind == RATED_IT or (depth == MOVES and rules.forced_stop)
+        stop = 1.0 if certain else entry.best * NEARNESS[depth]  # (8)
+        weight, weighted = 1.0, entry.mean
         if rules.weighted and kind == RATED_IT:
             weight = 1 / max(group.surprise, ALMOST_CERTAIN)
             weighted *= weight
         elif rules.weighted:  # (11) and (12)
-            weight, weighted = weighted_stops(
-                pool, offer.first, offer.last, group.surprise + np.log(offer.total / stop)
-            )
-            weight, weighted = weight / offer.total, weighted / offer.total
+            surprise = group.surprise + np.log(entry.total / stop)
+            weight, weighted = weighted_stops(pool, entry.first, entry.last, surprise)
+            weight, weighted = weight / entry.total, weighted / entry.total
         stopped = group.walks * stop
         tally[0] += stopped * weight
         tally[1] += stopped * weighted
         tally[2] += stopped
-        tally[3] += stopped * offer.mean
-        tally[4] += stopped * offer.square
+        tally[3] += stopped * entry.mean
+        tally[4] += stopped * entry.square
         if len(stops):
             record = stops[place]
             record.weight, record.weighted = stopped * weight, stopped * weighted
-            record.used, record.rating = offer.best_item, offer.best_rating
+            record.used, record.rating = entry.best_item, entry.best_rating
         group.going = min(group.walks, int(group.walks - stopped + uniform(~group.key)))
         if group.going:
             group.surprise -= np.log(1 - stop)
 
 
 @kernel
-def _move(groups: Array, start: int, end: int, indptr: Array, moves: Array) -> int:
+def _move(groups: Array, start: int, end: int, indptr: Indices, moves: Array) -> int:
     """Append the groups of the next depth (7), and return the new end.
 
     Of a group's n walks, number k takes the move whose share holds (k + offset) / n, for one random offset.
@@ -204,7 +204,7 @@ def _move(groups: Array, start: int, end: int, indptr: Array, moves: Array) -> i
 
 
 @kernel
-def _lacks_rows(groups: Array, known: Array) -> bool:
+def _lacks_rows(groups: Array, known: Mask) -> bool:
     lacking = False
     for group in groups:
         lacking |= not known[group.user]

@@ -140,14 +140,12 @@ def test_a_forgotten_user_is_a_stranger_and_no_longer_evidence(model):
 
     assert friend in people(model.scorer)
     assert friend not in people(scorer)
-    gone, stranger = (
-        scorer.interactions.histories(np.array([user])) for user in (friend, model.user_ids.unknown_index)
-    )
-    assert predicted(scorer, gone, items[0]) == pytest.approx(predicted(scorer, stranger, items[0]))
+    gone, unknown = (scorer.interactions.histories(np.array([user])) for user in (friend, model.user_ids.unknown_index))
+    assert predicted(scorer, gone, items[0]) == pytest.approx(predicted(scorer, unknown, items[0]))
 
 
 def test_noise_is_not_mistaken_for_signal():
-    """A rating that leaked into its own lesson would teach the network rules that fail on new pairs."""
+    """A rating that leaked into its own features would teach the network rules that fail on new pairs."""
     data = random_dataset(0, users=400, items=400, rated=0.05, trusted=0.02)
     hidden = np.arange(len(data.ratings)) % 4 == 0
     train, test = replace(data, ratings=data.ratings[~hidden]), data.ratings[hidden]

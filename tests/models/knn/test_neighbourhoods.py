@@ -154,7 +154,7 @@ def test_cluster_models_average_over_their_clusterings(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_leave_one_out_equals_taking_each_rating_away(name, monkeypatch):
-    monkeypatch.setattr(neighbourhood, "VOTES_AT_ONCE", 50)
+    monkeypatch.setattr(neighbourhood, "RATINGS_PER_BATCH", 50)
     monkeypatch.setattr(neighbourhood, "PAIRS_PER_THREAD", 7)
     model = tg.fit(community(2), name).scorer.algorithm
     ratings, expected = model.interactions.ratings, []

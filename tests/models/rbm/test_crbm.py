@@ -53,8 +53,8 @@ def test_visible_conditionals_agree_with_brute_force(hidden):
     joint = np.array([[odds(rbm, {0: other, 1: k}, hidden) for other in range(3)] for k in range(3)])
     expected = joint.sum(axis=1) / joint.sum()
     assert in_training[0].numpy() == pytest.approx(expected, abs=1e-5)
-    tastes = (hidden[None] @ rbm.b.T).astype(np.float32)
-    assert expected_levels(rbm, tastes, np.array([0]), np.array([1]))[0] == pytest.approx(expected @ LEVELS, abs=1e-5)
+    factors = (hidden[None] @ rbm.b.T).astype(np.float32)
+    assert expected_levels(rbm, factors, np.array([0]), np.array([1]))[0] == pytest.approx(expected @ LEVELS, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -59,9 +59,9 @@ class Blend(Algorithm[BlendSettings]):
 
     def predict(self, query: UserHistories, rows: Array, items: Array) -> Estimates:
         ratings, spreads = np.empty((2, len(rows)))
-        for block, case in self._features.cases(self._features.standardised(query), rows, items):
+        for block, case in self._features.pair_features(self._features.standardised(query), rows, items):
             verdicts = self._network.output(case.inputs())
-            ratings[block], spreads[block] = case.estimates() + verdicts.corrections(case.pulls()), verdicts.spreads
+            ratings[block], spreads[block] = case.estimates() + verdicts.corrections(case.residuals()), verdicts.spreads
         mean, deviation = self.state["standard"]
         ratings, margins = mean + deviation * ratings, deviation * self.state["margin"] * spreads
         return Estimates(ratings, ratings - margins, ratings + margins)

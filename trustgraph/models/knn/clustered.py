@@ -42,4 +42,4 @@ def learn_clusters(interactions: Interactions, settings: ClusterSettings, seed: 
 
 
 def favouring_clusters(weigh: Weigher, settings: ClusterSettings, state: State) -> Weigher:
-    return lambda polls: favour_clusters(polls, weigh(polls), state["clusters"], settings.bonus)
+    return lambda batch: favour_clusters(batch, weigh(batch), state["clusters"], settings.bonus)

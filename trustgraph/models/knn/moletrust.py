@@ -25,4 +25,4 @@ class MoleTrust(Neighbourhood[MoleTrustSettings]):
 
     def weigher(self, interactions: Interactions) -> Weigher:
         trusted = interactions.trusted
-        return lambda polls: mole_weights(polls, trusted, self.settings.horizon, self.settings.threshold)
+        return lambda batch: mole_weights(batch, trusted, self.settings.horizon, self.settings.threshold)

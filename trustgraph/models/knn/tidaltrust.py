@@ -23,4 +23,4 @@ class TidalTrust(Neighbourhood[TidalTrustSettings]):
 
     def weigher(self, interactions: Interactions) -> Weigher:
         trusted, trusters, users = interactions.trusted, interactions.trusters, interactions.n_users
-        return lambda polls: tidal_weights(polls, trusted, trusters, self.settings.horizon, new_levels(users))
+        return lambda batch: tidal_weights(batch, trusted, trusters, self.settings.horizon, new_levels(users))

@@ -40,7 +40,7 @@ class TrustCf[S: TrustCfSettings](Neighbourhood[S]):
     def weigher(self, interactions: Interactions) -> Weigher:
         unchanged = all(map(np.array_equal, interactions.trusted, self.interactions.trusted, strict=True))
         samples, users = self._fitted_samples if unchanged else self._samples(interactions), interactions.n_users
-        return lambda polls: count_reaching(samples, polls.subjects, polls.votes, new_search(users)).astype(float)
+        return lambda batch: count_reaching(samples, batch.subjects, batch.neighbours, new_search(users)).astype(float)
 
     @cached_property
     def _fitted_samples(self) -> Samples:

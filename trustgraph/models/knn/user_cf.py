@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Indices
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import Contribution, Settings, State, require
 from trustgraph.models.knn.clustered import ClusterSettings, favouring_clusters, learn_clusters
@@ -29,10 +29,10 @@ class UserCf[S: CorrelationSettings](Neighbourhood[S]):
     defaults: ClassVar[Settings] = CorrelationSettings()
 
     def weigher(self, interactions: Interactions) -> Weigher:
-        own, voters = self.sides(interactions)
-        return lambda polls: pearson_weights(polls, own, voters, self.settings.min_common)
+        by_subject, by_target = self.sides(interactions)
+        return lambda batch: pearson_weights(batch, by_subject, by_target, self.settings.min_common)
 
-    def reasons(self, interactions: Interactions, subject: int, neighbours: Array) -> list[Contribution]:
+    def reasons(self, interactions: Interactions, subject: int, neighbours: Indices) -> list[Contribution]:
         return [Contribution("alike", 0.0, (rater,)) for rater in neighbours.tolist()]
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import in_blocks, kernel, vector_kernel
 from trustgraph.models.base import State
 from trustgraph.sparse.csr import CSR
@@ -15,12 +15,12 @@ STORED_KEYS = ("levels", "a", "b", "d", "visible_bias", "hidden_bias")
 class Rbm(NamedTuple):
     """W[i,k,j] = Σ_c A[i,k,c] B[c,j], for item i, level k and hidden unit j."""
 
-    levels: Array  # the rating that each level stands for
-    a: Array  # items × levels × factors
-    b: Array  # factors × hidden
-    d: Array  # items × hidden: the effect of having rated or seen an item at all
-    visible_bias: Array  # items × levels
-    hidden_bias: Array
+    levels: Floats  # the rating that each level stands for
+    a: Floats  # items × levels × factors
+    b: Floats  # factors × hidden
+    d: Floats  # items × hidden: the effect of having rated or seen an item at all
+    visible_bias: Floats  # items × levels
+    hidden_bias: Floats
 
     @classmethod
     def from_state(cls, state: State) -> Rbm:
@@ -30,43 +30,43 @@ class Rbm(NamedTuple):
         return dict(zip(STORED_KEYS, self, strict=True))
 
 
-def nearest_levels(levels: Array, ratings: Array) -> Array:
+def nearest_levels(levels: Floats, ratings: Floats) -> Indices:
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, ratings)
 
 
-def hidden_probabilities(rbm: Rbm, ratings: CSR, touched: CSR) -> Array:
+def hidden_probabilities(rbm: Rbm, ratings: CSR, touched: CSR) -> Floats:
     """p(h_j = 1 | V, r) = σ(b_j + Σ_{i rated} W[i, v_i, j] + Σ_i r_i D[i,j]), for each row."""
     items, levels, factors = rbm.a.shape
     units = ratings.indices.astype(np.int64) * levels + nearest_levels(rbm.levels, ratings.values)
     inputs = _row_sums(rbm.a.reshape(items * levels, factors), ratings.indptr, units) @ rbm.b
     inputs += _row_sums(rbm.d, touched.indptr, touched.indices.astype(np.int64)) + rbm.hidden_bias
-    probabilities: Array = 0.5 + 0.5 * np.tanh(inputs / 2)
+    probabilities: Floats = 0.5 + 0.5 * np.tanh(inputs / 2)
     return probabilities
 
 
-def tastes_of(rbm: Rbm, ratings: CSR, touched: CSR) -> Array:
+def user_factors(rbm: Rbm, ratings: CSR, touched: CSR) -> Floats:
     """Each row's hidden probabilities, taken back through B: all that `expected_level` needs of a user."""
-    tastes: Array = (hidden_probabilities(rbm, ratings, touched) @ rbm.b.T).astype(np.float32)
-    return tastes
+    factors: Floats = (hidden_probabilities(rbm, ratings, touched) @ rbm.b.T).astype(np.float32)
+    return factors
 
 
-def expected_levels(rbm: Rbm, tastes: Array, rows: Array, items: Array) -> Array:
+def expected_levels(rbm: Rbm, factors: Floats, rows: Indices, items: Indices) -> Floats:
     rows, items = rows.astype(np.int64), items.astype(np.int64)
 
-    def block(start: int, stop: int) -> Array:
-        return _expected_levels(rbm, tastes, rows[start:stop], items[start:stop])
+    def block(start: int, stop: int) -> Floats:
+        return _expected_levels(rbm, factors, rows[start:stop], items[start:stop])
 
     return np.concatenate(in_blocks(block, len(rows), "Filling in ratings", least=200_000))
 
 
 @vector_kernel
-def expected_level(levels: Array, a: Array, visible_bias: Array, taste: Array, item: int) -> float:
+def expected_level(levels: Floats, a: Floats, visible_bias: Floats, vector: Floats, item: int) -> float:
     """Σ_k level_k · p(v_i = k | h), where p is the softmax over k of c[i,k] + Σ_j h_j W[i,k,j]."""
     total = weighted = 0.0
     for k in range(len(levels)):
         logit = visible_bias[item, k]
-        for factor in range(len(taste)):
-            logit += a[item, k, factor] * taste[factor]
+        for factor in range(len(vector)):
+            logit += a[item, k, factor] * vector[factor]
         odds = np.exp(min(max(logit, np.float32(-80)), np.float32(80)))
         total += odds
         weighted += odds * levels[k]
@@ -74,15 +74,15 @@ def expected_level(levels: Array, a: Array, visible_bias: Array, taste: Array, i
 
 
 @kernel
-def _expected_levels(rbm: Rbm, tastes: Array, rows: Array, items: Array) -> Array:
+def _expected_levels(rbm: Rbm, factors: Floats, rows: Indices, items: Indices) -> Floats:
     ratings = np.empty(len(rows))
     for pair in range(len(rows)):
-        ratings[pair] = expected_level(rbm.levels, rbm.a, rbm.visible_bias, tastes[rows[pair]], items[pair])
+        ratings[pair] = expected_level(rbm.levels, rbm.a, rbm.visible_bias, factors[rows[pair]], items[pair])
     return ratings
 
 
 @kernel
-def _row_sums(table: Array, indptr: Array, picks: Array) -> Array:
+def _row_sums(table: Floats, indptr: Indices, picks: Indices) -> Floats:
     sums = np.zeros((len(indptr) - 1, table.shape[1]))
     for row in range(len(sums)):
         for cell in range(indptr[row], indptr[row + 1]):

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag, one_hot
 
 from trustgraph._util import limits
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Floats, Indices
 from trustgraph._util.progress import task
 from trustgraph.errors import InputError
 from trustgraph.models.rbm.machine import Rbm, nearest_levels
@@ -24,15 +24,15 @@ SHARED_RATE = 0.1  # per cell, for the weights that every batch moves; it falls 
 A_SPREAD, B_SPREAD = 0.4, 0.02  # a wide shared A lets the hidden units see a user's leniency from the start
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     """Some users' rated cells, and the items that they are known to have rated or seen."""
 
     indptr: Tensor
-    owners: Tensor
+    rows: Tensor
     items: Tensor
     visible: Tensor  # cells × levels, one-hot
-    touched_starts: Tensor
-    touched_owners: Tensor
+    touched_indptr: Tensor
+    touched_rows: Tensor
     touched_items: Tensor
 
 
@@ -42,7 +42,7 @@ class Trainer:
     Hidden units are centred on ½ while training, or W would spend its steps acting as a second visible bias.
     """
 
-    def __init__(self, ratings: CSR, touched: CSR, width: int, levels: Array, settings: CrbmSettings, seed: int):
+    def __init__(self, ratings: CSR, touched: CSR, width: int, levels: Floats, settings: CrbmSettings, seed: int):
         self.ratings, self.touched, self.levels, self.rate = ratings, touched, levels, settings.learning_rate
         self.epochs = 0
         self.device = _device(settings.device)
@@ -66,50 +66,50 @@ class Trainer:
         tensors = a, self.b, self.d, self.visible_bias - a @ self.b.sum(1) / 2, self.hidden_bias
         return Rbm(self.levels, *(tensor.cpu().numpy() for tensor in tensors))
 
-    def batch(self, users: Array) -> Batch:
+    def batch(self, users: Indices) -> Minibatch:
         rated, touched = self.ratings.take(users), self.touched.take(users)
         states = self._tensor(nearest_levels(self.levels, rated.values))
-        return Batch(*self._cells(rated), one_hot(states, len(self.levels)).float(), *self._cells(touched))
+        return Minibatch(*self._cells(rated), one_hot(states, len(self.levels)).float(), *self._cells(touched))
 
-    def factors(self, items: Tensor) -> Tensor:
+    def item_factors(self, items: Tensor) -> Tensor:
         return self.own.index_select(0, items).add_(self.shared)
 
-    def condition(self, batch: Batch) -> Tensor:
+    def condition(self, batch: Minibatch) -> Tensor:
         """b + Σ_i r_i D[i]"""
-        return embedding_bag(batch.touched_items, self.d, batch.touched_starts, mode="sum") + self.hidden_bias
+        return embedding_bag(batch.touched_items, self.d, batch.touched_indptr, mode="sum") + self.hidden_bias
 
-    def upward(self, batch: Batch, a: Tensor, visible: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+    def upward(self, batch: Minibatch, a: Tensor, visible: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
         """Each user's Σ_{i rated} A[i, v_i], and p(h = 1 | V, r)."""
         units = torch.arange(visible.numel(), device=self.device)
         indptr = batch.indptr * len(self.levels)
         sums = embedding_bag(units, a.flatten(0, 1), indptr, mode="sum", per_sample_weights=visible.flatten())
         return sums, torch.sigmoid(sums @ self.b + condition)
 
-    def tastes(self, hidden: Tensor, owners: Tensor) -> Tensor:
-        return ((hidden - 0.5) @ self.b.T).index_select(0, owners)
+    def user_factors(self, hidden: Tensor, rows: Tensor) -> Tensor:
+        return ((hidden - 0.5) @ self.b.T).index_select(0, rows)
 
-    def downward(self, owners: Tensor, items: Tensor, a: Tensor, hidden: Tensor) -> Tensor:
+    def downward(self, rows: Tensor, items: Tensor, a: Tensor, hidden: Tensor) -> Tensor:
         """p(v_i = k | h) for each cell."""
-        tastes = self.tastes(hidden, owners)
-        return torch.softmax(self.visible_bias[items] + (a * tastes[:, None]).sum(2), dim=1)
+        latent = self.user_factors(hidden, rows)
+        return torch.softmax(self.visible_bias[items] + (a * latent[:, None]).sum(2), dim=1)
 
-    def step(self, batch: Batch) -> None:
+    def step(self, batch: Minibatch) -> None:
         """One step of CD-1: move each weight by its statistic on the data less that on a reconstruction."""
-        a, condition = self.factors(batch.items), self.condition(batch)
+        a, condition = self.item_factors(batch.items), self.condition(batch)
         sums, hidden = self.upward(batch, a, batch.visible, condition)
-        visible_again = self.downward(batch.owners, batch.items, a, torch.bernoulli(hidden, generator=self.random))
+        visible_again = self.downward(batch.rows, batch.items, a, torch.bernoulli(hidden, generator=self.random))
         sums_again, hidden_again = self.upward(batch, a, visible_again, condition)
 
-        tastes, tastes_again = self.tastes(hidden, batch.owners), self.tastes(hidden_again, batch.owners)
+        latent, latent_again = self.user_factors(hidden, batch.rows), self.user_factors(hidden_again, batch.rows)
         shared_rate = SHARED_RATE / (1 + self.epochs / 2) / len(batch.items)
         self.b += shared_rate * (sums.T @ (hidden - 0.5) - sums_again.T @ (hidden_again - 0.5))
         self.hidden_bias += shared_rate * (hidden - hidden_again).sum(0)
-        change = torch.mul(batch.visible[:, :, None], tastes[:, None], out=a)  # `a` is large, and no longer needed
-        change.addcmul_(visible_again[:, :, None], tastes_again[:, None], value=-1)
-        self.shared += shared_rate * (batch.visible.T @ tastes - visible_again.T @ tastes_again)
+        change = torch.mul(batch.visible[:, :, None], latent[:, None], out=a)  # `a` is large, and no longer needed
+        change.addcmul_(visible_again[:, :, None], latent_again[:, None], value=-1)
+        self.shared += shared_rate * (batch.visible.T @ latent - visible_again.T @ latent_again)
         self.own.index_add_(0, batch.items, change, alpha=self.rate)
         self.visible_bias.index_add_(0, batch.items, batch.visible - visible_again, alpha=self.rate)
-        self.d.index_add_(0, batch.touched_items, (hidden - hidden_again)[batch.touched_owners], alpha=self.rate)
+        self.d.index_add_(0, batch.touched_items, (hidden - hidden_again)[batch.touched_rows], alpha=self.rate)
 
     def epoch(self) -> None:
         for users in self._batches(self.order.permutation(np.flatnonzero(self.ratings.sizes()))):
@@ -121,22 +121,18 @@ class Trainer:
         squares, levels = 0.0, self._tensor(self.levels).float()
         for users in self._batches(np.flatnonzero(held_out.sizes())):
             batch, wanted = self.batch(users), held_out.take(users)
-            _, hidden = self.upward(batch, self.factors(batch.items), batch.visible, self.condition(batch))
-            _, owners, items = self._cells(wanted)
-            expected = self.downward(owners, items, self.factors(items), hidden) @ levels
+            _, hidden = self.upward(batch, self.item_factors(batch.items), batch.visible, self.condition(batch))
+            _, rows, items = self._cells(wanted)
+            expected = self.downward(rows, items, self.item_factors(items), hidden) @ levels
             squares += float(((expected - self._tensor(wanted.values)) ** 2).sum())
         return float(np.sqrt(squares / len(held_out.values)))
 
-    def _batches(self, users: Array) -> list[Array]:
+    def _batches(self, users: Indices) -> list[Indices]:
         size = min(BATCH_USERS, max(16, self.ratings.n_rows() // BATCHES))
         return [users[start : start + size] for start in range(0, len(users), size)]
 
-    def _cells(self, rows: CSR) -> tuple[Tensor, Tensor, Tensor]:
-        return (
-            self._tensor(rows.indptr[:-1]),
-            self._tensor(rows.row_indices()).long(),
-            self._tensor(rows.indices).long(),
-        )
+    def _cells(self, csr: CSR) -> tuple[Tensor, Tensor, Tensor]:
+        return self._tensor(csr.indptr[:-1]), self._tensor(csr.row_indices()).long(), self._tensor(csr.indices).long()
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -158,13 +154,13 @@ def train(ratings: CSR, seen: CSR, width: int, settings: CrbmSettings, seed: int
     return trainer.weights()
 
 
-def levels_of(ratings: Array) -> Array:
+def levels_of(ratings: Floats) -> Floats:
     """The distinct ratings, or ten even steps across a scale that has too many."""
     levels = np.unique(ratings) if len(ratings) else np.ones(1)
     return levels if len(levels) <= limits.RATING_LEVELS else np.linspace(levels[0], levels[-1], 10)
 
 
-def _best_epochs(ratings: CSR, seen: CSR, width: int, levels: Array, settings: CrbmSettings, seed: int) -> int:
+def _best_epochs(ratings: CSR, seen: CSR, width: int, levels: Floats, settings: CrbmSettings, seed: int) -> int:
     hidden = np.random.default_rng(seed).random(len(ratings.values)) < VALIDATION_SHARE
     if not hidden.any() or len(levels) == 1:
         return 0

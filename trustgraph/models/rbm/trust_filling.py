@@ -3,7 +3,7 @@
 import numpy as np
 
 from trustgraph.data.interactions import Interactions
-from trustgraph.models.rbm.machine import expected_levels, tastes_of
+from trustgraph.models.rbm.machine import expected_levels, user_factors
 from trustgraph.models.rbm.settings import CrbmSettings
 from trustgraph.models.rbm.training import train
 from trustgraph.sparse.csr import CSR
@@ -25,6 +25,6 @@ def imputed_trust(interactions: Interactions, count: int, settings: CrbmSettings
     rows = interactions.trust.with_values(np.maximum(interactions.trust.values, 0))
     rows = rows.merged(nearby.where(untrusted).with_values(np.zeros(untrusted.sum())))
     rbm, candidates = train(rows, CSR.empty(n), n, settings, seed), nearby.where(~untrusted)
-    values = expected_levels(rbm, tastes_of(rbm, rows, rows), candidates.row_indices(), candidates.indices)
+    values = expected_levels(rbm, user_factors(rbm, rows, rows), candidates.row_indices(), candidates.indices)
     best = candidates.with_values(values).where(values > 0).best(count)
     return CSR.of(best.row_indices(), best.indices, best.values, n)

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from trustgraph._util import limits
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats
 from trustgraph._util.progress import task
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State, require
 from trustgraph.models.rbm.crbm import Crbm
-from trustgraph.models.rbm.machine import Rbm, expected_levels, tastes_of
+from trustgraph.models.rbm.machine import Rbm, expected_levels, user_factors
 from trustgraph.models.rbm.settings import CrbmSettings
 from trustgraph.models.walk.walker import Walker, WalkSettings
 from trustgraph.models.walk.weights import Filler, trust_factors, trust_weights, user_similarities
@@ -53,7 +53,7 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
     @classmethod
     def learn_with(cls, rbm: Rbm, interactions: Interactions, settings: CrbmPrtwSettings, seed: int) -> State:
         ratings, extra = interactions.ratings, CSR.empty(interactions.n_users)
-        filler = Filler(rbm, tastes_of(rbm, ratings, ratings.merged(interactions.seen)))
+        filler = Filler(rbm, user_factors(rbm, ratings, ratings.merged(interactions.seen)))
         if settings.fill_trust:
             extra = imputed_trust(interactions, settings.imputed_trust, settings, seed)
         edges = interactions.trust.merged(extra)
@@ -62,14 +62,14 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
 
         weights = cls(interactions, settings, seed, state).move_weights(interactions.trust)
         gaps = most_reached(weights, ratings, ratings, interactions.n_items, settings.imputed)
-        imputed = gaps.with_values(expected_levels(rbm, filler.tastes, gaps.row_indices(), gaps.indices))
+        imputed = gaps.with_values(expected_levels(rbm, filler.factors, gaps.row_indices(), gaps.indices))
         return state | imputed.named("imputed")
 
-    def similarities(self, edges: CSR) -> Array:
+    def similarities(self, edges: CSR) -> Floats:
         """Each edge's fitted similarity, and 0 for an edge made since."""
         return CSR.from_named("similarities", self.state).at(edges.row_indices(), edges.indices, 0.0)
 
-    def weights(self, edges: CSR) -> Array:
+    def weights(self, edges: CSR) -> Floats:
         alpha = self.settings.alpha if self.settings.similarity else 1.0
         return trust_weights(edges, self.similarities(edges), self._factors, alpha)
 
@@ -89,10 +89,9 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
         return extra.where(np.isin(extra.indices, self.interactions.trusted.indices)) if len(extra.indices) else extra
 
     @cached_property
-    def _factors(self) -> Array:
-        return (
-            trust_factors(self.interactions.trust) if self.settings.trust_factor else np.ones(self.interactions.n_users)
-        )
+    def _factors(self) -> Floats:
+        trust = self.interactions.trust
+        return trust_factors(trust) if self.settings.trust_factor else np.ones(trust.n_rows())
 
 
 def default_annotations(interactions: Interactions, seed: int, crbm: State | None = None) -> Annotations:

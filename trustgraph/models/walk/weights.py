@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats
 from trustgraph._util.compiled import in_blocks, kernel
 from trustgraph.models.rbm.machine import Rbm, expected_level
 from trustgraph.sparse.csr import CSR
@@ -14,10 +14,10 @@ class Filler(NamedTuple):
     """What fills a gap in a user's row: the CRBM's expected level."""
 
     rbm: Rbm
-    tastes: Array
+    factors: Floats  # of each user
 
 
-def user_similarities(ratings: CSR, edges: CSR, filler: Filler, filling: bool = True) -> Array:
+def user_similarities(ratings: CSR, edges: CSR, filler: Filler, filling: bool = True) -> Floats:
     """sim(u,v) for each edge: the mean-centred cosine of two filled rows, over the items that either user rated.
 
     Without `filling`, a gap counts as the user's mean.
@@ -29,21 +29,21 @@ def user_similarities(ratings: CSR, edges: CSR, filler: Filler, filling: bool = 
     keys, places = np.unique(np.append(trusters * n + trustees, trustees * n + trusters), return_inverse=True)
     both_ways = CSR.of(keys // n, keys % n, 0.0, n)
 
-    def block(start: int, stop: int) -> Array:
+    def block(start: int, stop: int) -> Floats:
         return _one_sided_sums(deviations, means, both_ways, filler, filling, start, stop)
 
     sums = np.concatenate(in_blocks(block, n, "Comparing users", least=1_000))
     ours, theirs = sums[places[: len(trusters)]], sums[places[len(trusters) :]]
     own_squares = deviations.sums(deviations.values**2)
     norms = np.sqrt((own_squares[trusters] + theirs[:, 1]) * (own_squares[trustees] + ours[:, 1]))
-    cosines: Array = np.divide(ours[:, 0] + theirs[:, 0], norms, out=np.zeros(len(norms)), where=norms > 1e-9)
+    cosines: Floats = np.divide(ours[:, 0] + theirs[:, 0], norms, out=np.zeros(len(norms)), where=norms > 1e-9)
     return np.clip(cosines, -1, 1)
 
 
 @kernel
 def _one_sided_sums(
-    deviations: CSR, means: Array, pairs: CSR, filler: Filler, filling: bool, start: int, stop: int
-) -> Array:
+    deviations: CSR, means: Floats, pairs: CSR, filler: Filler, filling: bool, start: int, stop: int
+) -> Floats:
     """For each pair (u,v), over u's items: their share of the dot product, and the squares of v's filled gaps.
 
     The two directions of a pair add up to the whole. The weights of u's items stay in the cache for all u's pairs.
@@ -54,27 +54,27 @@ def _one_sided_sums(
     for user in range(start, stop):
         for pair in range(pairs.indptr[user], pairs.indptr[user + 1]):
             other, product, squares = pairs.indices[pair], 0.0, 0.0
-            taste, theirs, end = filler.tastes[other], indptr[other], indptr[other + 1]
+            vector, theirs, end = filler.factors[other], indptr[other], indptr[other + 1]
             for cell in range(indptr[user], indptr[user + 1]):
                 while theirs < end and items[theirs] < items[cell]:
                     theirs += 1
                 if theirs < end and items[theirs] == items[cell]:
                     product += values[theirs] * values[cell] / 2
                 elif filling:
-                    filled = expected_level(levels, a, visible_bias, taste, items[cell]) - means[other]
+                    filled = expected_level(levels, a, visible_bias, vector, items[cell]) - means[other]
                     product += filled * values[cell]
                     squares += filled**2
             sums[pair - pairs.indptr[start], 0], sums[pair - pairs.indptr[start], 1] = product, squares
     return sums
 
 
-def trust_factors(trust: CSR) -> Array:
+def trust_factors(trust: CSR) -> Floats:
     """σ(TN(v)) for each user v, where TN counts those who trust v."""
-    factors: Array = 1 / (1 + np.exp(-np.bincount(trust.indices[trust.values > 0], minlength=trust.n_rows())))
+    factors: Floats = 1 / (1 + np.exp(-np.bincount(trust.indices[trust.values > 0], minlength=trust.n_rows())))
     return factors
 
 
-def trust_weights(edges: CSR, similarities: Array, factors: Array, alpha: float) -> Array:
+def trust_weights(edges: CSR, similarities: Floats, factors: Floats, alpha: float) -> Floats:
     """TW(u,v) = (α·t + (1-α)·sim) · σ(TN(v)), floored at 0. Distrust weighs nothing."""
     weights = (alpha * edges.values + (1 - alpha) * similarities) * factors[edges.indices]
     return np.where(edges.values > 0, np.maximum(weights, 0), 0.0)

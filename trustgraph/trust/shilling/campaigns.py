@@ -1,8 +1,8 @@
-"""Finding accounts that act together to move items' ratings. The ratings here are standardised."""
+"""Detecting shilling groups: accounts that act together to push or nuke items. Ratings here are standardised."""
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices, Mask
 from trustgraph.sparse.csr import CSR
 
 LEAST_GROUP = 6
@@ -17,7 +17,7 @@ DISCORD = 0.7  # the most that the group's own ratings spread, likewise
 PUSHED_ITEMS = 2
 EFFORT = 0.3  # of the items that the others in a group push; a user with fewer is there by chance
 
-FLOCK = 0.2  # of a circle's members
+FLOCK = 0.2  # of a ring's members
 FLOCK_LIFT = 5.0  # times the share among everyone else
 
 FLOOD = 5.0  # times the usual number of outsiders for each insider
@@ -25,7 +25,7 @@ FLOOD_GROUP = 20
 FLOOD_SURPRISE = 2.5  # standard errors
 
 
-def lockstep_sizes(ratings: CSR, n_items: int) -> Array:
+def lockstep_sizes(ratings: CSR, n_items: int) -> Floats:
     """For each user, the size of the group with which they push several items, or 1."""
     pushes = ratings.where(_pushing(ratings, _in_step(ratings, n_items), n_items))
     items, efforts = pushes.indices, pushes.sizes()[pushes.row_indices()]
@@ -33,7 +33,7 @@ def lockstep_sizes(ratings: CSR, n_items: int) -> Array:
     return _group_sizes(pushes.where(efforts >= np.maximum(PUSHED_ITEMS, EFFORT * usual)), LEAST_GROUP)
 
 
-def flood_sizes(ratings: CSR, n_items: int, insiders: Array) -> Array:
+def flood_sizes(ratings: CSR, n_items: int, insiders: Mask) -> Floats:
     """For each user, the size of the flood of outsiders with which they overrule an item's insiders, or 1."""
     outside = ~insiders[ratings.row_indices()]
     outsiders, others = (np.bincount(ratings.indices, cells, n_items) for cells in (outside, ~outside))
@@ -42,30 +42,30 @@ def flood_sizes(ratings: CSR, n_items: int, insiders: Array) -> Array:
     return _group_sizes(ratings.where(pushing), FLOOD_GROUP)
 
 
-def boosting_sizes(touched: CSR, n_items: int, circles: Array) -> Array:
-    """For each user, the size of their circle if it flocks to some item far more than others do, or 1."""
-    sizes = np.bincount(circles + 1)
-    inside = touched.where(circles[touched.row_indices()] >= 0)
-    visits = (circles[inside.row_indices()] + 1).astype(np.int64) * n_items + inside.indices
+def boosting_sizes(touched: CSR, n_items: int, rings: Indices) -> Floats:
+    """For each user, the size of their ring if it flocks to some item far more than others do, or 1."""
+    sizes = np.bincount(rings + 1)
+    inside = touched.where(rings[touched.row_indices()] >= 0)
+    visits = (rings[inside.row_indices()] + 1).astype(np.int64) * n_items + inside.indices
     keys, flocks = np.unique(visits, return_counts=True)
     numbers, items = np.divmod(keys, n_items)
     shares = flocks / sizes[numbers]
-    elsewhere = (np.bincount(touched.indices)[items] - flocks) / np.maximum(len(circles) - sizes[numbers], 1)
+    elsewhere = (np.bincount(touched.indices)[items] - flocks) / np.maximum(len(rings) - sizes[numbers], 1)
     boosting = numbers[(flocks >= LEAST_GROUP) & (shares >= FLOCK) & (shares >= FLOCK_LIFT * elsewhere)]
-    return np.where(np.isin(circles + 1, boosting), sizes[circles + 1], 1.0)
+    return np.where(np.isin(rings + 1, boosting), sizes[rings + 1], 1.0)
 
 
-def _in_step(ratings: CSR, n_items: int) -> Array:
+def _in_step(ratings: CSR, n_items: int) -> Mask:
     """Marks the ratings of an item whose rater has also rated an item bound to it.
 
     Two items are bound if they share far more raters than chance would give:  shared ≥ LIFT·expected, where
     expected(i,j) = (other ratings by i's raters) · (j's share of all ratings).
     """
-    counts, owners = np.bincount(ratings.indices, minlength=n_items), ratings.row_indices()
-    activity = ratings.sizes()[owners]
+    counts, rows = np.bincount(ratings.indices, minlength=n_items), ratings.row_indices()
+    activity = ratings.sizes()[rows]
     counted = (counts[ratings.indices] >= LEAST_GROUP) & (activity <= MOST_RATINGS)
-    rated = ratings.with_values(np.ones(len(owners))).where(counted).to_scipy(n_items)
-    reach = np.bincount(ratings.indices, (activity - 1) * counted, n_items) / max(len(owners), 1)
+    rated = ratings.with_values(np.ones(len(rows))).where(counted).to_scipy(n_items)
+    reach = np.bincount(ratings.indices, (activity - 1) * counted, n_items) / max(len(rows), 1)
     raters, marked = rated.T.tocsr(), [np.empty((2, 0), np.int64)]
     for start in range(0, n_items, ITEMS_PER_BLOCK):
         block = raters[start : start + ITEMS_PER_BLOCK]
@@ -81,10 +81,10 @@ def _in_step(ratings: CSR, n_items: int) -> Array:
         items, users = (pairs @ raters).multiply(block).nonzero()
         marked.append(np.array([users, items + start]))
     users, items = np.concatenate(marked, axis=1)
-    return CSR.of(users, items, 1.0, ratings.n_rows()).holds(owners, ratings.indices)
+    return CSR.of(users, items, 1.0, ratings.n_rows()).holds(rows, ratings.indices)
 
 
-def _pushing(ratings: CSR, grouped: Array, n_items: int, errors: float = 0.0) -> Array:
+def _pushing(ratings: CSR, grouped: Mask, n_items: int, errors: float = 0.0) -> Mask:
     """Marks the grouped ratings that, in near unison, pull their item away from what its other raters say."""
     items, values = ratings.indices, ratings.values
     size, total, squares = (np.bincount(items, grouped * values**power, n_items) for power in range(3))
@@ -93,11 +93,11 @@ def _pushing(ratings: CSR, grouped: Array, n_items: int, errors: float = 0.0) ->
     gap = mean - others_mean
     united = squares / np.maximum(size, 1) - mean**2 <= np.maximum(DISCORD, np.abs(gap) / 2) ** 2
     pushed = (size >= LEAST_GROUP) & united & (np.abs(gap) >= np.maximum(PUSH, errors / np.sqrt(others + 1)))
-    pushing: Array = grouped & pushed[items] & ((values - others_mean[items]) * gap[items] > 0)
+    pushing: Mask = grouped & pushed[items] & ((values - others_mean[items]) * gap[items] > 0)
     return pushing
 
 
-def _group_sizes(pushes: CSR, least: int) -> Array:
+def _group_sizes(pushes: CSR, least: int) -> Floats:
     """For each user, the most people with whom they push one item, or 1 if that is under `least`."""
     sizes = np.ones(pushes.n_rows())
     np.maximum.at(sizes, pushes.row_indices(), np.bincount(pushes.indices)[pushes.indices])

@@ -1,73 +1,73 @@
-"""A prediction taken apart. Every part is a term of the model's own sum."""
+"""Explaining a predicted rating. Every contribution is a term of the model's own sum."""
 
 from collections import defaultdict
 from itertools import chain
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Indices
 from trustgraph.data.interactions import UserHistories
 from trustgraph.models.base import Contribution
 from trustgraph.models.blend.rating.correction import Correction
-from trustgraph.models.blend.rating.features import CLUE_SHRINKAGE, Features, PairFeatures
+from trustgraph.models.blend.rating.features import CHANNEL_SHRINKAGE, Features, PairFeatures
 from trustgraph.models.blend.rating.neighbour_ratings import (
-    AGREEING,
-    ALIKE,
-    MUCH_ALIKE,
+    COSINE,
+    COSINE_SQUARED,
+    COVARIANCE,
     SAME_CATEGORY,
-    SECOND_HAND,
     TRUSTEES,
+    TWO_HOP,
 )
 from trustgraph.sparse.csr import CSR
 
 
 def reasons(features: Features, network: Correction, query: UserHistories, item: int) -> list[Contribution]:
-    """Parts that add up to the prediction for the first user in `asked`."""
+    """Contributions that add up to the prediction for the query's first user."""
     own, rows, items = features.standardised(query), np.zeros(1, np.int64), np.array([item], np.int32)
-    _, case = next(features.cases(own, rows, items))
-    verdicts = network.output(case.inputs())
-    shares: list[dict[int, float]] = [defaultdict(float) for _ in CLUE_SHRINKAGE]
-    rates, expected = (verdicts.gates / (case.totals.masses + CLUE_SHRINKAGE))[0], case.expected_values()[0]
-    for channel, _, sources, weights, values in chain(*features.evidence.clues(own, rows, items)):
+    _, pair = next(features.pair_features(own, rows, items))
+    output = network.output(pair.inputs())
+    shares: list[dict[int, float]] = [defaultdict(float) for _ in CHANNEL_SHRINKAGE]
+    rates, expected = (output.gates / (pair.totals.masses + CHANNEL_SHRINKAGE))[0], pair.expected_values()[0]
+    for channel, _, sources, weights, values in chain(*features.neighbours.ratings(own, rows, items)):
         amounts = rates[channel] * weights * (values - expected[channel])
         for source, amount in zip(sources[weights != 0].tolist(), amounts[weights != 0].tolist(), strict=True):
-            shares[ALIKE if channel in (MUCH_ALIKE, AGREEING) else channel][source] += amount
+            shares[COSINE if channel in (COSINE_SQUARED, COVARIANCE) else channel][source] += amount
 
-    def owed_to(changed: PairFeatures) -> float:
-        """How much of the network's own term would go, were the case changed so."""
-        return float(verdicts.offsets[0] - network.output(changed.inputs()).offsets[0])
+    def ablated(changed: PairFeatures) -> float:
+        """How much the MLP's offset falls when the features are changed so."""
+        return float(output.offsets[0] - network.output(changed.inputs()).offsets[0])
 
     def trusted(path: tuple[int, ...], amount: float) -> Contribution:
         return Contribution("trusted", amount, path, rating=_rating(features.interactions.ratings, path[-1], item))
 
-    strangers = features.users.vectors[-1, 0], features.items.vectors[-1, 0]
-    alone = case.company._replace(trustees=0 * case.company.trustees, trustee_tastes=0 * case.company.trustee_tastes)
-    go_betweens = _go_betweens(*features.evidence.second_hops(own.trust.take(rows)), list(shares[SECOND_HAND]))
-    uncategorised = case._replace(category_biases=np.zeros(1))
-    parts = [
-        Contribution("item_bias", case.item.biases[0] - strangers[1]),
-        Contribution("user_bias", case.user.biases[0] - strangers[0]),
-        Contribution("taste", case.tastes()[0]),
-        *(trusted((person,), amount) for person, amount in shares[TRUSTEES].items()),
-        *(trusted((go_betweens[person], person), amount) for person, amount in shares[SECOND_HAND].items()),
-        Contribution("trusted_habits", owed_to(case._replace(company=alone))),
+    unknown = features.users.vectors[-1, 0], features.items.vectors[-1, 0]
+    alone = pair.social._replace(trustees=0 * pair.social.trustees, trustee_factors=0 * pair.social.trustee_factors)
+    via = _intermediaries(*features.neighbours.second_hops(own.trust.take(rows)), list(shares[TWO_HOP]))
+    uncategorised = pair._replace(category_biases=np.zeros(1))
+    terms = [
+        Contribution("item_bias", pair.item.biases[0] - unknown[1]),
+        Contribution("user_bias", pair.user.biases[0] - unknown[0]),
+        Contribution("taste", pair.dots()[0]),
+        *(trusted((user,), amount) for user, amount in shares[TRUSTEES].items()),
+        *(trusted((via[user], user), amount) for user, amount in shares[TWO_HOP].items()),
+        Contribution("trusted_habits", ablated(pair._replace(social=alone))),
         *(
             Contribution("similar_item", amount, item=other, rating=_rating(query.ratings, 0, other))
-            for other, amount in shares[ALIKE].items()
+            for other, amount in shares[COSINE].items()
         ),
-        Contribution("category", sum(shares[SAME_CATEGORY].values()) + owed_to(uncategorised)),
+        Contribution("category", sum(shares[SAME_CATEGORY].values()) + ablated(uncategorised)),
     ]
-    average = sum(map(float, strangers))
-    total = (case.estimates() + verdicts.corrections(case.pulls()))[0]
-    parts.append(Contribution("model", total - average - sum(part.amount for part in parts)))
+    average = sum(map(float, unknown))
+    total = (pair.estimates() + output.corrections(pair.residuals()))[0]
+    terms.append(Contribution("model", total - average - sum(term.amount for term in terms)))
     mean, deviation = features.state["standard"]
-    scaled = (part._replace(amount=float(deviation * part.amount)) for part in parts if part.amount)
+    scaled = (term._replace(amount=float(deviation * term.amount)) for term in terms if term.amount)
     return [Contribution("average", float(mean + deviation * average)), *scaled]
 
 
-def _go_betweens(first: CSR, second: CSR, people: list[int]) -> dict[int, int]:
-    """For each of the people, the trustee on the heaviest path to them."""
-    cells: Array = np.flatnonzero(np.isin(second.indices, people))
+def _intermediaries(first: CSR, second: CSR, users: list[int]) -> dict[int, int]:
+    """For each of the users, the trustee on the heaviest path to them."""
+    cells: Indices = np.flatnonzero(np.isin(second.indices, users))
     cells = cells[np.argsort(second.values[cells], kind="stable")]
     return dict(zip(second.indices[cells].tolist(), first.indices[second.row_indices()[cells]].tolist(), strict=True))
 

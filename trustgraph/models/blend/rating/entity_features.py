@@ -1,26 +1,26 @@
-"""What the ratings say about one user or one item, in a row of numbers. Both sides are described the same way."""
+"""Features of one user or one item: its bias and factors, and statistics of its ratings. Both sides have the same."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph.models.base import State
 from trustgraph.sparse.csr import CSR
 
 LEVELS = 5  # any scale is spread over this many
 SHRINKAGE = 2.0
-OWN_HABITS = LEVELS + 9  # the columns of `first_impressions` before the traits
-RETOLD_HABITS = LEVELS + 4  # those of them that `second_impressions` passes on
-STORED_KEYS = frozendict(vectors=np.float32, counts=np.float32, habits=np.float16)
+OWN_STATS = LEVELS + 9  # the columns of `rating_features` before the attributes
+SHARED_STATS = LEVELS + 4  # those of them that `second_order` passes on
+STORED_KEYS = frozendict({"vectors": np.float32, "counts": np.float32, "habits": np.float16})
 
 
 class EntityFeatures(NamedTuple):
     """A row for each user, each item, or each pair."""
 
-    vectors: Array  # the bias, then the taste factors
-    counts: Array  # of ratings; an item's are weighed by influence
-    habits: Array  # shrunken means of impressions, first and second, less everyone's means
+    vectors: Floats  # the bias, then the factors
+    counts: Floats  # of ratings; an item's are weighed by influence
+    stats: Floats  # shrunken, centred means of `rating_features` and `second_order`
 
     @classmethod
     def from_named(cls, name: str, state: State) -> EntityFeatures:
@@ -29,44 +29,43 @@ class EntityFeatures(NamedTuple):
     def named(self, name: str) -> State:
         return {f"{name}/{key}": part.astype(STORED_KEYS[key]) for key, part in zip(STORED_KEYS, self, strict=True)}
 
-    def take(self, rows: Array | slice) -> EntityFeatures:
+    def take(self, rows: Indices | slice) -> EntityFeatures:
         return EntityFeatures(*(part[rows].astype(np.float64) for part in self))
 
     @property
-    def biases(self) -> Array:
+    def biases(self) -> Floats:
         return self.vectors[:, 0]
 
     @property
-    def tastes(self) -> Array:
+    def factors(self) -> Floats:
         return self.vectors[:, 1:]
 
 
-def first_impressions(ratings: Array, scale: Array, biases: Array, counts: Array, traits: Array) -> Array:
-    """What each standardised rating says about one side, given the other side's bias, count and traits."""
+def rating_features(ratings: Floats, scale: Floats, biases: Floats, counts: Floats, attributes: Floats) -> Floats:
+    """A row for each standardised rating, from its value and the other side's bias, count and attributes."""
     place = (ratings - scale[0]) * ((LEVELS - 1) / max(scale[1] - scale[0], 1e-9))
     levels = np.maximum(1 - np.abs(place[:, None] - np.arange(LEVELS)), 0)
-    gaps, fame = ratings - biases, np.log1p(counts)
-    retold = gaps, gaps**2, biases, fame
-    others = np.maximum(gaps, 0), gaps * biases, gaps * fame, biases**2, np.maximum(1 - counts, 0)
-    return np.concatenate([levels, np.array([*retold, *others]).T, traits], axis=1, dtype=np.float32)
+    errors, popularity = ratings - biases, np.log1p(counts)
+    shared = errors, errors**2, biases, popularity
+    others = np.maximum(errors, 0), errors * biases, errors * popularity, biases**2, np.maximum(1 - counts, 0)
+    return np.concatenate([levels, np.array([*shared, *others]).T, attributes], axis=1, dtype=np.float32)
 
 
-def second_impressions(first_habits: Array) -> Array:
-    """What the other side's own habits say: an item is known by its raters' habits, and a user by their items'."""
-    return np.concatenate([first_habits[:, :RETOLD_HABITS], first_habits[:, OWN_HABITS:]], axis=1, dtype=np.float32)
+def second_order(first_stats: Floats) -> Floats:
+    """Features from the other side's statistics: an item gets its raters', and a user their items'."""
+    return np.concatenate([first_stats[:, :SHARED_STATS], first_stats[:, OWN_STATS:]], axis=1, dtype=np.float32)
 
 
-def row_sums(rows: CSR, cells: Array) -> Array:
+def row_sums(rows: CSR, cells: Floats) -> Floats:
     """For each row, the sum of its cells' vectors."""
     sums, filled = np.zeros((rows.n_rows(), *cells.shape[1:])), np.flatnonzero(rows.sizes())
     sums[filled] = np.add.reduceat(cells, rows.indptr[filled], dtype=np.float64)
     return sums
 
 
-def regressed(ratings: CSR, items: EntityFeatures, prior: Array, noise: float) -> Array:
-    """Each user's vector, from standardised ratings and the rated items, as if the items were known exactly."""
-    x = np.column_stack([np.ones(len(items.vectors)), items.tastes])
+def fold_in_factors(ratings: CSR, items: EntityFeatures, prior: Floats, noise: float) -> Floats:
+    """Each user's bias and factors, by Bayesian regression of standardised ratings on the fixed item factors."""
+    x = np.column_stack([np.ones(len(items.vectors)), items.factors])
     precisions = row_sums(ratings, x[:, :, None] * x[:, None]) / noise + np.diag(1 / prior[1])
-    pulls = row_sums(ratings, x * (ratings.values - items.biases)[:, None]) / noise + prior[0] / prior[1]
-    vectors: Array = np.linalg.solve(precisions, pulls[..., None])[..., 0]
-    return vectors
+    rhs = row_sums(ratings, x * (ratings.values - items.biases)[:, None]) / noise + prior[0] / prior[1]
+    return np.linalg.solve(precisions, rhs[..., None])[..., 0]
