@@ -1,17 +1,17 @@
 """Questions about the trust network itself: ids in, frames out. They need no ratings."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict, Unpack
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from trustgraph._util import limits
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Indices
 from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
-from trustgraph.data.ids import listed_ids
+from trustgraph.data.ids import Ids, listed_ids
 from trustgraph.data.interactions import Interactions
 from trustgraph.trust import clusters
 from trustgraph.trust.inference import SAMPLES, Inference, check_sampling, default_strength
@@ -24,63 +24,76 @@ _last_drawn: WeakKeyDictionary[Interactions, tuple[object, Inference]] = WeakKey
 type Names = pd.api.extensions.ExtensionArray
 
 
+class Sampling(TypedDict, total=False):
+    strength: float | None
+    samples: int
+
+
+class InferenceOptions(Sampling, total=False):
+    targets: Ids | None
+    n: int | None
+    seed: int
+    scheduler: Scheduler
+
+
 class _Users(NamedTuple):
     names: Names
-    numbers: Array
+    numbers: Indices
 
 
-class _Question(NamedTuple):
+class _Query(NamedTuple):
     inference: Inference
     trustees: _Users
-    named: bool  # whether the trustees were asked for by name
+    named: bool  # whether the trustees were given by name
     n: int | None
     unknown_index: int
 
 
-def infer_trust(data: Dataset, sources: object = None, **options: Any) -> pd.DataFrame:
-    """How much each source, by default every user, should trust others. See `infer_trust_in_blocks` for the options.
+def infer_trust(data: Dataset, sources: Ids | None = None, **options: Unpack[InferenceOptions]) -> pd.DataFrame:
+    """How much each of the `sources` in `data`, by default every user, should trust the others that it reaches.
 
-    The columns are truster, trustee, probability (of a path), standard_error (of that probability) and trust,
-    which is min(1, probability / strength). `attrs["strength"]` holds the strength that was used.
+    The columns are truster, trustee, probability (of a path), standard_error (of that) and trust, which is
+    min(1, probability / strength), highest first. `attrs["strength"]` holds the strength used. The `options` are:
+
+    targets: give a row for each of these users instead, reached or not. An unknown id has no edges.
+    n: keep each source's first `n` rows.
+    strength, samples, seed: each of `samples` random graphs keeps an edge with probability strength · trust.
+    scheduler: a Dask client or address.
     """
     return pd.concat(infer_trust_in_blocks(data, sources, **options), ignore_index=True)
 
 
 def infer_trust_in_blocks(
     data: Dataset,
-    sources: object = None,
+    sources: Ids | None = None,
     *,
-    targets: object = None,
+    targets: Ids | None = None,
     n: int | None = None,
     strength: float | None = None,
     samples: int = SAMPLES,
     seed: int = 0,
     scheduler: Scheduler = None,
 ) -> Iterator[pd.DataFrame]:
-    """As `infer_trust`, a block of sources at a time, in bounded memory.
-
-    Each source gets a row for every other user that it reaches, most trusted first, or for the first `n` of them.
-    With `targets` it gets a row for each of those instead, reached or not. An unknown id has no edges.
-    """
+    """As `tg.infer_trust`, a block of sources at a time, in bounded memory."""
     require_dataset(data)
     if n is not None:
         limits.check_count("n", n, limits.LIST_LENGTH)
     inference = _inference(data.interactions, strength, samples, seed)
     trusters, trustees = _users(data, sources), _users(data, targets)
-    question = _Question(inference, trustees, targets is not None, n, data.user_ids.unknown_index)
+    query = _Query(inference, trustees, targets is not None, n, data.user_ids.unknown_index)
     size = max(1, PAIRS_PER_BLOCK // max(len(trustees.names), 1))
     blocks = (slice(start, start + size) for start in range(0, max(len(trusters.names), 1), size))
-    return map_tasks(
-        _answer, question, ((trusters.names[block], trusters.numbers[block]) for block in blocks), scheduler
-    )
+    tasks = ((trusters.names[block], trusters.numbers[block]) for block in blocks)
+    return map_tasks(_answer, query, tasks, scheduler)
 
 
 def cluster(
     data: Dataset, radius: float = 2, seed: int = 0, *, strength: float | None = None, samples: int = clusters.SAMPLES
 ) -> pd.DataFrame:
-    """Each user's trust cluster: user, cluster. Clusters are numbered from 0 by falling size.
+    """Each user of `data` and their trust cluster, as the columns user and cluster (from 0, by falling size).
 
-    `attrs["strength"]` holds the strength that was used.
+    A cluster holds the users within `radius` of its centre, where distance is -ln(probability of a path).
+    `seed`, `strength`, `samples` and `attrs["strength"]` are as for `infer_trust`.
     """
     require_dataset(data)
     strength = default_strength(data.interactions) if strength is None else strength
@@ -95,24 +108,23 @@ def _inference(interactions: Interactions, strength: float | None, samples: int,
     limits.check_count("seed", seed, limits.SEED, least=0)
     request, inference = _last_drawn.get(interactions, (None, None))
     if inference is None or request != (strength, samples, seed):
-        inference = Inference(
-            interactions, default_strength(interactions) if strength is None else strength, samples, seed
-        )
+        chosen = default_strength(interactions) if strength is None else strength
+        inference = Inference(interactions, chosen, samples, seed)
         _last_drawn[interactions] = (strength, samples, seed), inference
     return inference
 
 
-def _users(data: Dataset, users: object) -> _Users:
+def _users(data: Dataset, users: Ids | None) -> _Users:
     if users is None:
         return _Users(data.user_ids.array, np.arange(len(data.user_ids)))
     names = list(dict.fromkeys(listed_ids(users, "user")))
     return _Users(pd.array(names, dtype="str"), data.user_ids.numbers(names))
 
 
-def _answer(question: _Question, names: Names, numbers: Array) -> pd.DataFrame:
-    inference, trustees, named, n, unknown_index = question
+def _answer(query: _Query, names: Names, numbers: Indices) -> pd.DataFrame:
+    inference, trustees, named, n, unknown_index = query
     grid, samples = inference.grid(numbers, trustees.numbers), inference.samples
-    if named:  # all unknown ids share one number, but each is only itself
+    if named:  # all unknown ids share one index, but each is only itself
         grid[:, trustees.numbers == unknown_index] = 0
         grid[np.asarray(names)[:, None] == np.asarray(trustees.names)] = 1
     else:

@@ -10,7 +10,6 @@ lazy from platformdirs import user_data_path
 def home_folder(given: str | PathLike[str] | None = None) -> Path:
     if chosen := given or os.environ.get("TRUSTGRAPH_HOME"):
         return Path(chosen).expanduser().resolve()
-
     return user_data_path("trustgraph").resolve()
 
 

@@ -1,11 +1,11 @@
 """Running independent tasks here, or on a Dask cluster's workers."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
-lazy import warnings
 
 lazy from distributed import Client
 
@@ -38,18 +38,15 @@ def map_tasks[Result](
 
 @contextmanager
 def _client(scheduler: Client | str) -> Iterator[Any]:
-
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         if not isinstance(scheduler, str):
             yield scheduler
             return
         try:
-            from distributed import Client
+            client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except ImportError:
             raise TrustgraphError("A scheduler needs Dask: `pip install 'dask[distributed]'`.") from None
-        try:
-            client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise TrustgraphError(f"Can't reach a Dask scheduler at {scheduler}. Check its address.") from error
         with client:

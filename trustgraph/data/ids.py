@@ -13,6 +13,9 @@ import pandas as pd
 from trustgraph._util.limits import ID_CHARACTERS
 from trustgraph.errors import InputError
 
+type Id = str | int | UUID
+type Ids = Id | Iterable[Id] | pd.DataFrame  # one or many: see `listed_ids`
+
 
 def as_id(value: object, what: str) -> str:
     """The text of one id. `what`, such as "user", names it in an error."""

@@ -8,7 +8,7 @@ lazy from trustgraph.models.base import Algorithm
 
 DEFAULT = "blend"
 FALLBACK = "baseline"
-MODELS = {
+MODELS = frozendict({
     "blend": "blend.algorithm.Blend",
     "baseline": "baseline.Baseline",
     "crbm": "rbm.crbm.Crbm",
@@ -22,7 +22,7 @@ MODELS = {
     "pearson-clusters": "knn.user_cf.PearsonClusters",
     "user-cf": "knn.user_cf.UserCf",
     "item-cf": "knn.item_cf.ItemCf",
-}
+})  # fmt: skip
 
 
 def algorithm_named(name: str) -> type[Algorithm[Any]]:

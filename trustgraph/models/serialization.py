@@ -49,10 +49,8 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     folder = Path(folder).expanduser()
     try:
         private_folder(folder)
-        with atomic_write(folder / "arrays.npz", folder / "model.json", private=True) as (
-            arrays_file,
-            description_file,
-        ):
+        paths = folder / "arrays.npz", folder / "model.json"
+        with atomic_write(*paths, private=True) as (arrays_file, description_file):
             np.savez(arrays_file, allow_pickle=False, **arrays)
             description_file.write(json.dumps(description, indent=2).encode())
     except OSError as error:
@@ -60,7 +58,7 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
 
 
 def load_model(folder: str | PathLike[str]) -> Model:
-    """Open a model written by `Model.save`."""
+    """Open the model that `Model.save` wrote in `folder`."""
     folder = Path(folder).expanduser()
     try:
         description = json.loads((folder / "model.json").read_bytes())

@@ -1,24 +1,29 @@
 """Folding users' rows, as they are in the graph now, into a fitted model."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from trustgraph._util.workers import Scheduler
 from trustgraph.data.ids import listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.errors import StoreError
-from trustgraph.models.model import Model, blocks_of
+from trustgraph.models.model import Filters, Groups, Model, Pairs, blocks_of
 from trustgraph.store import reading, untidy
 from trustgraph.store.database import Database
 from trustgraph.store.reading import ROWS, ROWS_FOR_LISTS, fetch_rows
 from trustgraph.store.state import REPLACE, GraphState, read_state
 
 USERS_PER_GROUP = 100_000  # bounds memory; smaller groups would repeat more of the work for each item
+
+type Row = Any  # a user's id, then their history: see `store.raw_rows`
+user_of = itemgetter(0)
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,10 @@ class FoldIn:
     state: GraphState
     model: Model
 
-    def histories(self, rows: list[Any]) -> UserHistories:
-        """Raw rows in the model's numbering. While a replacement is unfinished, the fitted rows stand in for them."""
+    def histories(self, rows: list[Row]) -> UserHistories:
+        """Raw rows as a query. While a replacement is unfinished, the fitted rows stand in for them."""
         model = self.model
-        users = np.array([model.user_ids.number(row[0]) for row in rows], np.int32)
+        users = np.array([model.user_ids.number(user_of(row)) for row in rows], np.int32)
         if REPLACE in self.state.unfinished:
             return model.scorer.interactions.histories(users)
         fresh, faults = reading.valid_rows(self.database, rows, self.state.scales.rating)
@@ -38,7 +43,7 @@ class FoldIn:
         ratings, seen = fresh.ratings.rows(model.item_ids), fresh.seen.rows(model.item_ids)
         return UserHistories(users, ratings, fresh.trust.rows(model.user_ids), seen.without(ratings), fresh=True)
 
-    def histories_for_lists(self, rows: list[Any]) -> UserHistories:
+    def histories_for_lists(self, rows: list[Row]) -> UserHistories:
         query = self.histories(rows)
         if not query.fresh:
             return query
@@ -47,47 +52,40 @@ class FoldIn:
             followers = followers.with_rows(crowded, self.model.scorer.interactions.trusters.take(query.users[crowded]))
         return query._replace(followers=followers)
 
-    def around(self, row: Any, item: str) -> UserHistories:
+    def around(self, row: Row, item: str) -> UserHistories:
         """One user's row, then those that the model's walks reach: a query for each depth."""
         rows, query = [row], self.histories([row])
-        number, algorithm = self.model.item_ids.number(item), self.model.scorer.algorithm
-        while query.fresh and (wanted := set(algorithm.needs(query, number).tolist()) - self.model.user_ids.masked):
+        index, algorithm = self.model.item_ids.number(item), self.model.scorer.algorithm
+        while query.fresh and (wanted := set(algorithm.needs(query, index).tolist()) - self.model.user_ids.masked):
             rows += fetch_rows(self.database, self.model.user_ids.names(sorted(wanted)))[1]
             query = self.histories(rows)
         return query
 
-    def groups(self, names: list[str], size: int, lists: bool = False) -> Iterator[tuple[list[str], UserHistories]]:
-        """The users' rows, a block at a time."""
-        what, histories = (ROWS_FOR_LISTS, self.histories_for_lists) if lists else (ROWS, self.histories)
-        blocks = (fetch_rows(self.database, users, what)[1] for users in blocks_of(names, min(size, USERS_PER_GROUP)))
-        return self._grouped(blocks, histories)
+    def predict(self, pairs: Pairs, scheduler: Scheduler) -> pd.DataFrame:
+        source = self._groups_with_others if self.model.scorer.algorithm.reads_others else self._groups
+        return replace(self.model, _source=source).predict(pairs, scheduler=scheduler)
 
-    def titled_lists(
-        self, names: list[str], rows: list[Any], n: int, deny: object = None, **options: Any
-    ) -> pd.DataFrame:
+    def titled_lists(self, rows: list[Row], n: int, scheduler: Scheduler, filters: Filters) -> pd.DataFrame:
         """The lists of users whose rows are at hand, in their order, without items that have since been deleted."""
-
-        def source(_: list[str], size: int) -> Iterator[tuple[list[str], UserHistories]]:
-            return self._grouped(blocks_of(rows, size), self.histories_for_lists)
-
+        names = list(map(user_of, rows))
+        model = replace(self.model, _source=lambda _, size: self._grouped(blocks_of(rows, size), lists=True))
         while True:
-            blocks = list(self.model.recommend_in_blocks(names, n, source=source, deny=deny, **options))
+            blocks = list(model.recommend_in_blocks(names, n, scheduler=scheduler, **filters))
             lists = blocks[0]
             if len(blocks) > 1:
                 lists = pd.concat(blocks, ignore_index=True)
-                lists = lists.take(
-                    pd.Index(names).get_indexer(pd.Index(lists["user"])).argsort(kind="stable")
-                ).reset_index(drop=True)
+                places = pd.Index(names).get_indexer(pd.Index(lists["user"]))
+                lists = lists.take(places.argsort(kind="stable")).reset_index(drop=True)
             items = list(set(lists["item"].tolist()))
             details = reading.item_details(self.database, items)
             if len(details) == len(items) or REPLACE in self.state.unfinished:
                 return reading.titled(lists, details)
-            deny = self._with_deleted(deny)
+            filters = self._denying_deleted(filters)
 
-    def all_lists(self, names: list[str], n: int, deny: object = None, **options: Any) -> Iterator[pd.DataFrame]:
+    def all_lists(self, names: list[str], n: int, scheduler: Scheduler, filters: Filters) -> Iterator[pd.DataFrame]:
         """Blocks of lists. That takes long, so each block is checked for who has gone in the meantime."""
-        source = partial(self.groups, lists=True)
-        for lists in self.model.recommend_in_blocks(names, n, source=source, deny=self._with_deleted(deny), **options):
+        model = replace(self.model, _source=partial(self._groups, lists=True))
+        for lists in model.recommend_in_blocks(names, n, scheduler=scheduler, **self._denying_deleted(filters)):
             users = lists["user"].unique().tolist()
             present = set(users) if REPLACE in self.state.unfinished else reading.known_users(self.database, users)
             state = read_state(self.database)
@@ -101,35 +99,40 @@ class FoldIn:
             return self.model.user_ids.unmasked()
         return sorted(reading.user_ids(self.database))
 
-    def groups_with_others(self, names: list[str], size: int) -> Iterator[tuple[list[str], UserHistories]]:
-        """As `groups`, each followed by everyone else's rows. The graph is read once."""
+    def _groups(self, names: list[str], size: int, lists: bool = False) -> Groups:
+        """The users' rows, a block at a time."""
+        what, size = ROWS_FOR_LISTS if lists else ROWS, min(size, USERS_PER_GROUP)
+        return self._grouped((fetch_rows(self.database, users, what)[1] for users in blocks_of(names, size)), lists)
+
+    def _groups_with_others(self, names: list[str], size: int) -> Groups:
+        """As `_groups`, each followed by everyone else's rows. The graph is read once."""
         fitted = self.model.user_ids.unmasked()
         everyone = list(dict.fromkeys(chain(names, fitted)))
         rows = dict(zip(everyone, fetch_rows(self.database, everyone)[1], strict=True))
         for block in blocks_of(names, size):
             for own in self._apart([rows[name] for name in block]):
-                group = dict.fromkeys(row[0] for row in own)
+                group = dict.fromkeys(map(user_of, own))
                 yield list(group), self.histories(own + [rows[user] for user in fitted if user not in group])
 
-    def _with_deleted(self, deny: object) -> list[str]:
-        denied = [] if deny is None else listed_ids(deny, "item")
-        if REPLACE in self.state.unfinished:
-            return denied
-        present = set(reading.item_ids(self.database))
-        return [*denied, *(item for item in self.model.item_ids.ids if item not in present)]
+    def _denying_deleted(self, filters: Filters) -> Filters:
+        denied = [] if (deny := filters.get("deny")) is None else listed_ids(deny, "item")
+        if REPLACE not in self.state.unfinished:
+            present = set(reading.item_ids(self.database))
+            denied += [item for item in self.model.item_ids.ids if item not in present]
+        return filters | {"deny": denied}
 
-    def _grouped(
-        self, blocks: Iterable[list[Any]], histories: Callable[[list[Any]], UserHistories]
-    ) -> Iterator[tuple[list[str], UserHistories]]:
+    def _grouped(self, blocks: Iterable[list[Row]], lists: bool) -> Groups:
+        histories = self.histories_for_lists if lists else self.histories
         for block in blocks:
             for rows in self._apart(block):
-                yield [row[0] for row in rows], histories(rows)
+                yield list(map(user_of, rows)), histories(rows)
 
-    def _apart(self, rows: list[Any]) -> list[list[Any]]:
-        """Newcomers share one number, so each who has said anything gets a group alone."""
-        usual, alone = list[Any](), list[list[Any]]()
+    def _apart(self, rows: list[Row]) -> list[list[Row]]:
+        """Newcomers share the unknown index, so each who has a history gets a group alone."""
+        usual, alone = list[Row](), list[list[Row]]()
         for row in rows:
-            if any(row[1:]) and row[0] not in self.model.user_ids:
+            user, *history = row
+            if any(history) and user not in self.model.user_ids:
                 alone.append([row])
             else:
                 usual.append(row)

@@ -5,20 +5,20 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import neo4j
 import pandas as pd
 
 from trustgraph._util.paths import home_folder
 from trustgraph.data.dataset import Dataset, require_dataset
-from trustgraph.data.ids import as_id, listed_ids
+from trustgraph.data.ids import Id, Ids, as_id, listed_ids
 from trustgraph.errors import InputError, ModelError
 from trustgraph.models.explanations import Explanation
-from trustgraph.models.model import Model, Pairs, Prediction
+from trustgraph.models.model import Filters, Model, Pairs, Prediction, explain_one, predict_one
 from trustgraph.models.registry import DEFAULT
 from trustgraph.models.settings import settings_of
-from trustgraph.service.fold_in import FoldIn
+from trustgraph.service.fold_in import FoldIn, Row
 from trustgraph.service.repository import ModelRepository
 from trustgraph.store import derived, loading, reading
 from trustgraph.store import state as states
@@ -30,7 +30,7 @@ from trustgraph.store.replacing import replace_all
 from trustgraph.store.state import CLUSTER, FIT, LISTS, LOAD, REPLACE
 from trustgraph.store.status import status_of
 lazy from trustgraph._util.workers import Scheduler
-lazy from trustgraph.network import cluster, infer_trust_in_blocks
+lazy from trustgraph.network import InferenceOptions, Sampling, cluster, infer_trust_in_blocks
 lazy from trustgraph.service.fitting import fit_graph
 lazy from trustgraph.store.local.first_load import route_load
 
@@ -39,14 +39,14 @@ FEW_SOURCES = 10  # more than this, and reading the whole trust network is quick
 
 def connect(
     uri: str | None = None,
-    auth: Any = None,
+    auth: tuple[str, str] | neo4j.Auth | None = None,
     *,
     database: str | None = None,
     driver: neo4j.Driver | None = None,
     home: str | PathLike[str] | None = None,
     local: bool = False,
 ) -> Graph:
-    """Open the graph behind a driver, a URI or NEO4J_URI, or else the local server's, starting that if need be.
+    """Open the graph behind a `driver`, a `uri` and `auth`, or NEO4J_URI, or else start and open the local server's.
 
     `home` stands for TRUSTGRAPH_HOME, and `local` ignores the NEO4J_ variables. A given driver is left open.
     A setting that can't take effect, such as `database` for the local server, is an error.
@@ -59,12 +59,8 @@ class Graph:
     """Threads and forked processes may share it. Each answer uses the user's current data and the latest whole fit."""
 
     def __init__(self, database: Database, home: Path) -> None:
-        self._database, self._home, self._repository, self._editor = (
-            database,
-            home,
-            ModelRepository(home),
-            Editor(database, home),
-        )
+        self._database, self._home = database, home
+        self._repository, self._editor = ModelRepository(home), Editor(database, home)
         self._state = states.GraphState()
 
     def __enter__(self) -> Self:
@@ -74,6 +70,7 @@ class Graph:
         self.close()
 
     def close(self) -> None:
+        """Close the connection, unless its driver was given to `connect`."""
         self._database.close()
 
     @property
@@ -82,8 +79,7 @@ class Graph:
         return self._database.driver
 
     def load(self, data: Dataset, *, replace: bool = False) -> loading.LoadReport:
-        """Merge the data into the graph or, with `replace`, put it in place of the graph's data and models."""
-
+        """Merge `data` into the graph or, with `replace`, put it in place of the graph's data and models."""
         require_dataset(data)
         return route_load(self._database.server, data, lambda: self._load_by_cypher(data, replace))
 
@@ -103,7 +99,7 @@ class Graph:
         return self._read_whole(lambda state: reading.read_dataset(self._database, state.scales))
 
     def export(self, folder: str | PathLike[str]) -> list[str]:
-        """Write CSV files that `load` reads back. The result is notes on what they lack, if anything."""
+        """Write CSV files in `folder` that `load` reads back. The result is notes on what they lack, if anything."""
         data = self.dataset()
         if not len(data.user_ids) and not len(data.item_ids):  # it could overwrite a good backup
             raise InputError("The graph is empty, so nothing was exported. Check NEO4J_URI and TRUSTGRAPH_HOME.")
@@ -116,33 +112,33 @@ class Graph:
         return status_of(self._database, self._home, self._repository.folder(self._read_state(), ""))
 
     def fit(self, model: str = DEFAULT, *, seed: int = 0, **settings: object) -> Model:
-        """Fit a model, which then answers by default. `blend`, `crbm` and `crbm-prtw` also write IMPUTED and `tw`."""
-
+        """As `tg.fit`. The model then answers by default, and writes back what it declares, such as IMPUTED edges."""
         settings_of(model, settings)
         with self._exclusive(FIT) as lock:
             return fit_graph(lock, self._repository, model, seed, settings)
 
-    def rate(self, user: object, item: object, rating: float) -> None:
+    def rate(self, user: Id, item: Id, rating: float) -> None:
+        """Set the `user`'s `rating` of `item`. Either may be new."""
         self._editor.rate(as_id(user, "user"), as_id(item, "item"), rating)
 
-    def unrate(self, user: object, item: object) -> bool:
-        """Whether there was a rating to remove."""
+    def unrate(self, user: Id, item: Id) -> bool:
+        """Remove the `user`'s rating of `item`, and say whether there was one."""
         return self._editor.unrate(as_id(user, "user"), as_id(item, "item"))
 
-    def trust(self, user: object, other: object, value: float = 1.0) -> None:
-        """`value` runs from -1 to 1; 0 or less is distrust."""
+    def trust(self, user: Id, other: Id, value: float = 1.0) -> None:
+        """Set the `user`'s trust in `other` to a `value` from -1 to 1; 0 or less is distrust."""
         self._editor.trust(as_id(user, "user"), as_id(other, "user"), value)
 
-    def untrust(self, user: object, other: object) -> bool:
-        """Whether there was a statement to remove."""
+    def untrust(self, user: Id, other: Id) -> bool:
+        """Remove the `user`'s statement about `other`, and say whether there was one."""
         return self._editor.untrust(as_id(user, "user"), as_id(other, "user"))
 
-    def forget(self, user: object) -> None:
-        """Remove a person from the graph and from answers at once, and from fitted files at the next fit."""
+    def forget(self, user: Id) -> None:
+        """Remove the `user` from the graph and from answers at once, and from fitted files at the next fit."""
         self._editor.forget(as_id(user, "user"))
 
     def unknown(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> list[tuple[str, str]]:
-        """("user", id) or ("item", id) for each of these ids that the graph doesn't have."""
+        """("user", id) or ("item", id) for each of the `users` and `items` that the graph doesn't have."""
         if REPLACE in self._read_state().unfinished:
             return []
         unknown = []
@@ -152,60 +148,72 @@ class Graph:
         return unknown
 
     def require(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> None:
-        """Raise an InputError that names the first of these ids that the graph doesn't have."""
+        """Raise an InputError that names the first of the `users` and `items` that the graph doesn't have."""
         for what, name in self.unknown(users, items):
             raise InputError(f"There is no {what} {name!r} in the graph.")
 
-    def predict(self, user: object, item: object, *, model: str | None = None) -> Prediction:
+    def predict(self, user: Id, item: Id, *, model: str | None = None) -> Prediction:
+        """The `user`'s predicted rating of `item`: user, item, rating, basis, low, high. `model` names a fit."""
         user, item = as_id(user, "user"), as_id(item, "item")
-        live, (row,) = self._ask([user], model)
-        return live.model.prediction(user, item, live.around(row, item))
+        fold_in, (row,) = self._fold_in([user], model)
+        return predict_one(fold_in.model, fold_in.around(row, item), user, item)
 
     def predict_pairs(self, pairs: Pairs, *, model: str | None = None, scheduler: Scheduler = None) -> pd.DataFrame:
-        """As `Model.predict`, with the users' current data."""
-        live, _ = self._ask([], model)
-        source = live.groups_with_others if live.model.scorer.algorithm.reads_others else live.groups
-        return self.with_titles(live.model.predict(pairs, scheduler=scheduler, source=source))
+        """As `Model.predict`, with the users' current data, and title and category. `model` names a fit."""
+        return self.with_titles(self._fold_in([], model)[0].predict(pairs, scheduler))
 
-    def explain(
-        self, user: object, item: object, *, model: str | None = None, score: float | None = None
-    ) -> Explanation:
-        """The reasons for a predicted rating or, given the `score` that `recommend` gave the item, for that."""
+    def explain(self, user: Id, item: Id, *, model: str | None = None, score: float | None = None) -> Explanation:
+        """As `Model.explain`, with the user's current data. `model` names a fit."""
         user, item = as_id(user, "user"), as_id(item, "item")
-        live, (row,) = self._ask([user], model, reading.ROWS if score is None else reading.ROWS_FOR_LISTS)
-        query = live.around(row, item) if score is None else live.histories_for_lists([row])
+        fold_in, (row,) = self._fold_in([user], model, reading.ROWS if score is None else reading.ROWS_FOR_LISTS)
+        query = fold_in.around(row, item) if score is None else fold_in.histories_for_lists([row])
         title, _ = reading.item_details(self._database, [item]).get(item, (None, None))
-        return replace(live.model.explain(user, item, score=score, query=query), title=title)
+        return replace(explain_one(fold_in.model, query, user, item, score), title=title)
 
-    def recommend(self, users: object, n: int = 10, *, model: str | None = None, **filters: Any) -> pd.DataFrame:
-        """The top `n` for one user or several. `allow`, `deny` and `category` filter the items."""
-        names = list(dict.fromkeys(listed_ids(users, "user")))
-        live, rows = self._ask(names, model, reading.ROWS_FOR_LISTS)
-        return live.titled_lists(names, rows, n, **filters)
+    def recommend(
+        self,
+        users: Ids,
+        n: int = 10,
+        *,
+        model: str | None = None,
+        scheduler: Scheduler = None,
+        **filters: Unpack[Filters],
+    ) -> pd.DataFrame:
+        """The top `n` unseen items for the `users`: user, item, rank (from 1), score, and any title and category.
 
-    def recommend_all(self, n: int = 10, *, model: str | None = None, **options: Any) -> Iterator[pd.DataFrame]:
-        """Every user's list, a block of users at a time, in bounded memory. It also takes `scheduler`."""
-        live, _ = self._ask([], model)
+        `model` names a fit other than the last. The `filters` and `scheduler` are those of `Model.recommend`.
+        """
+        fold_in, rows = self._fold_in(list(dict.fromkeys(listed_ids(users, "user"))), model, reading.ROWS_FOR_LISTS)
+        return fold_in.titled_lists(rows, n, scheduler, filters)
+
+    def recommend_all(
+        self, n: int = 10, *, model: str | None = None, scheduler: Scheduler = None, **filters: Unpack[Filters]
+    ) -> Iterator[pd.DataFrame]:
+        """As `Graph.recommend` for every user, a block of users at a time, in bounded memory."""
+        fold_in, _ = self._fold_in([], model)
         titled = reading.has_titles(self._database)
-        for lists in live.all_lists(live.users(), n, **options):
+        for lists in fold_in.all_lists(fold_in.users(), n, scheduler, filters):
             yield reading.with_titles(self._database, lists, always=True) if titled else lists
 
-    def write_recommendations(self, n: int = 10, *, model: str | None = None, **options: Any) -> int:
-        """Store every user's list as RECOMMENDED edges, in place of the old ones, and say how many there are."""
+    def write_recommendations(
+        self, n: int = 10, *, model: str | None = None, scheduler: Scheduler = None, **filters: Unpack[Filters]
+    ) -> int:
+        """As `Graph.recommend_all`, but store the lists in place of the old RECOMMENDED edges, and count the edges."""
         with self._exclusive(LISTS) as lock:
             states.require_finished(lock.state, REPLACE)
-            live, _ = self._ask([], model)
-            users = live.users()
-            derived.write_lists(lock, users, live.all_lists(users, n, **options))
+            fold_in, _ = self._fold_in([], model)
+            users = fold_in.users()
+            derived.write_lists(lock, users, fold_in.all_lists(users, n, scheduler, filters))
         return states.counts(self._database)["recommended"]
 
-    def infer_trust(self, sources: object = None, **options: Any) -> pd.DataFrame:
-        """As `tg.infer_trust`."""
+    def infer_trust(self, sources: Ids | None = None, **options: Unpack[InferenceOptions]) -> pd.DataFrame:
+        """As `tg.infer_trust`: truster, trustee, probability, standard_error, trust."""
         return pd.concat(self.infer_trust_in_blocks(sources, **options), ignore_index=True)
 
-    def infer_trust_in_blocks(self, sources: object = None, **options: Any) -> Iterator[pd.DataFrame]:
-        """For a few sources, only what they can reach is fetched, once a fit or a clustering has set the strength."""
-
+    def infer_trust_in_blocks(
+        self, sources: Ids | None = None, **options: Unpack[InferenceOptions]
+    ) -> Iterator[pd.DataFrame]:
+        """As `Graph.infer_trust`, in blocks. Once a strength is known, a few sources fetch only what they reach."""
         names = None if sources is None else listed_ids(sources, "user")
 
         def read(state: states.GraphState) -> tuple[Dataset, float | None]:
@@ -216,9 +224,8 @@ class Graph:
         data, options["strength"] = self._read_whole(read)
         return infer_trust_in_blocks(data, names, **options)
 
-    def cluster(self, radius: float = 2, seed: int = 0, **options: Any) -> pd.DataFrame:
-        """As `tg.cluster`, and store each label as the user's `cluster` property."""
-
+    def cluster(self, radius: float = 2, seed: int = 0, **options: Unpack[Sampling]) -> pd.DataFrame:
+        """As `tg.cluster`, with its `options`: user, cluster. It also stores each user's `cluster` property."""
         with self._exclusive(CLUSTER) as lock:
             states.require_finished(lock.state, REPLACE, LOAD)
             data = reading.read_dataset(self._database, lock.state.scales, times=False)
@@ -231,10 +238,10 @@ class Graph:
         return labels
 
     def with_titles(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The frame with the title and category of each `item`, if any of them has one."""
+        """The `frame` with the title and category of each `item`, if any of them has one."""
         return reading.with_titles(self._database, frame)
 
-    def _ask(self, users: list[str], model: str | None, what: str = reading.ROWS) -> tuple[FoldIn, list[Any]]:
+    def _fold_in(self, users: list[str], model: str | None, what: str = reading.ROWS) -> tuple[FoldIn, list[Row]]:
         """The users' rows, and the model that is current. One query does both while nothing has changed."""
         version, rows = reading.fetch_rows(self._database, users, what)
         state = self._state
@@ -264,6 +271,5 @@ class Graph:
                 return result
 
     def _exclusive(self, command: str) -> AbstractContextManager[Lock]:
-        return exclusive(
-            self._database, self._home, command, self._repository.prune if command in (FIT, REPLACE) else None
-        )
+        prune = self._repository.prune if command in (FIT, REPLACE) else None
+        return exclusive(self._database, self._home, command, prune)

@@ -4,11 +4,13 @@ import re
 import shutil
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from trustgraph._util.paths import private_folder
+from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import ModelError
 from trustgraph.models.model import Model
 from trustgraph.models.registry import algorithm_named
@@ -77,7 +79,10 @@ class ModelRepository:
             )
         model = load_model(folder)
         gone = np.flatnonzero(np.isin(model.scorer.interactions.user_keys.view(np.int64), state.forgotten))
-        return model.without_users(gone) if len(gone) else model
+        if not len(gone):
+            return model
+        user_ids = Vocabulary(model.user_ids.ids, frozenset(gone.tolist()))  # their ids become unknown
+        return replace(model, user_ids=user_ids, scorer=model.scorer.without_users(gone))
 
 
 def _chosen(state: GraphState, name: str | None) -> tuple[str, Fit]:
