@@ -8,6 +8,7 @@ import pytest
 
 import trustgraph as tg
 from tests.graphs import run
+from trustgraph.models.scorer import Scorer
 from trustgraph.cli.demo import NEXT
 from trustgraph.data.demo import demo_community
 
@@ -54,6 +55,16 @@ def test_the_python_examples(own_files, page):
     for block in blocks(page, "python"):
         exec(block, names)
     assert isinstance(names["data"], tg.Dataset)
+
+
+def test_the_example_of_a_new_model():
+    names, data = {}, demo_community()
+    exec(blocks("docs/architecture.md", "python")[0], names)
+    scorer = Scorer.fit(names["ItemMean"], data.interactions, names["Settings"](), 0)
+    model = tg.Model("item-mean", data.user_ids, data.item_ids, data.category_ids, scorer)
+    answers = model.predict([("ann", "last-orbit"), ("ann", "nothing")])
+    assert answers.basis.tolist() == ["item-mean", "baseline"]
+    assert answers.rating[0] == pytest.approx(data.ratings.query("item == 'last-orbit'").rating.mean())
 
 
 def test_the_readmes_commands(own_files):

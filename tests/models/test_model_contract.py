@@ -109,15 +109,15 @@ def test_explanations_add_up_and_follow_real_edges(name):
     model, interactions = fitted(name), DATA.interactions
     for user, item, rating in model.predict(UNRATED[::15])[["user", "item", "rating"]].itertuples(index=False):
         user, item = model.user_ids.number(user), model.item_ids.number(item)
-        parts = model.scorer.explain(interactions.histories(np.array([user])), item)
-        assert sum(part.amount for part in parts) == pytest.approx(rating, abs=1e-4)
-        for part in parts:
-            people = np.array([user, *part.path])
-            if part.kind == "trusted":
+        contributions = model.scorer.explain(interactions.histories(np.array([user])), item)
+        assert sum(each.amount for each in contributions) == pytest.approx(rating, abs=1e-4)
+        for each in contributions:
+            people = np.array([user, *each.path])
+            if each.kind == "trusted":
                 assert interactions.trusted.holds(people[:-1], people[1:]).all()
-            if part.rating is not None and part.kind in ("trusted", "alike", "similar_item"):
-                used = item if part.item is None else part.item
-                assert interactions.ratings.at(people[-1:], np.array([used])) == part.rating
+            if each.rating is not None and each.kind in ("trusted", "alike", "similar_item"):
+                used = item if each.item is None else each.item
+                assert interactions.ratings.at(people[-1:], np.array([used])) == each.rating
 
 
 def test_fresh_rows_that_are_unchanged_give_the_batch_answer(name):
