@@ -8,9 +8,9 @@ import pytest
 
 import trustgraph as tg
 from tests.graphs import run
-from trustgraph.models.scorer import Scorer
 from trustgraph.cli.demo import NEXT
 from trustgraph.data.demo import demo_community
+from trustgraph.models.scorer import Scorer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]

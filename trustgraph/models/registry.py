@@ -11,7 +11,7 @@ FALLBACK = "baseline"
 MODELS = frozendict({
     "blend": "blend.algorithm.Blend",
     "baseline": "baseline.Baseline",
-    "crbm": "rbm.crbm.Crbm",
+    "crbm": "crbm.Crbm",
     "crbm-prtw": "walk.crbm_prtw.CrbmPrtw",
     "trustwalker": "walk.trustwalker.TrustWalker",
     "tidaltrust": "knn.tidaltrust.TidalTrust",

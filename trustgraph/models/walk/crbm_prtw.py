@@ -11,13 +11,13 @@ from trustgraph._util.progress import task
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State, require
-from trustgraph.models.rbm.crbm import Crbm
 from trustgraph.models.rbm.machine import Rbm, expected_levels, user_factors
 from trustgraph.models.rbm.settings import CrbmSettings
 from trustgraph.models.walk.walker import Walker, WalkSettings
 from trustgraph.models.walk.weights import Filler, trust_factors, trust_weights, user_similarities
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import most_reached
+lazy from trustgraph.models.rbm.training import train
 lazy from trustgraph.models.rbm.trust_filling import imputed_trust
 
 
@@ -47,11 +47,9 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
     late_settings = frozenset({"alpha", "similarity", "trust_factor"})
 
     @classmethod
-    def learn(cls, interactions: Interactions, settings: CrbmPrtwSettings, seed: int) -> State:
-        return cls.learn_with(Rbm.from_state(Crbm.learn(interactions, settings, seed)), interactions, settings, seed)
-
-    @classmethod
-    def learn_with(cls, rbm: Rbm, interactions: Interactions, settings: CrbmPrtwSettings, seed: int) -> State:
+    def learn(cls, interactions: Interactions, settings: CrbmPrtwSettings, seed: int, rbm: Rbm | None = None) -> State:
+        if rbm is None:
+            rbm = train(interactions.ratings, interactions.seen, interactions.n_items, settings, seed)
         ratings, extra = interactions.ratings, CSR.empty(interactions.n_users)
         filler = Filler(rbm, user_factors(rbm, ratings, ratings.merged(interactions.seen)))
         if settings.fill_trust:
@@ -94,10 +92,9 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
         return trust_factors(trust) if self.settings.trust_factor else np.ones(trust.n_rows())
 
 
-def default_annotations(interactions: Interactions, seed: int, crbm: State | None = None) -> Annotations:
+def default_annotations(interactions: Interactions, seed: int, rbm: Rbm | None = None) -> Annotations:
     """What CRBM_PrTW writes back at its default settings, for other models. A fitted CRBM spares training one."""
     settings = CrbmPrtwSettings()
     with task("Imputing ratings and weighing trust"):
-        rbm = Rbm.from_state(crbm or Crbm.learn(interactions, settings, seed))
-        state = CrbmPrtw.learn_with(rbm, interactions, settings, seed)
+        state = CrbmPrtw.learn(interactions, settings, seed, rbm)
     return CrbmPrtw(interactions, settings, seed, state).annotations()

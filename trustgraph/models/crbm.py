@@ -20,7 +20,7 @@ class Crbm(Algorithm[CrbmSettings]):
         return train(interactions.ratings, interactions.seen, interactions.n_items, settings, seed).state()
 
     def annotations(self) -> Annotations:
-        return default_annotations(self.interactions, self.seed, self.state)
+        return default_annotations(self.interactions, self.seed, Rbm.from_state(self.state))
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
         rbm = Rbm.from_state(self.state)
