@@ -13,6 +13,8 @@ SCRATCH_CELLS = 1 << 22
 LEAST_KEYS = 32  # in a block; with millions of columns, fewer would leave Python's overhead to dominate
 CELLS_PER_BLOCK = 1 << 18
 
+type Lookup[Found] = Callable[[Indices], Found]
+
 
 class JoinRows(NamedTuple):
     """A CSR matrix whose indices may repeat, with several values in each cell."""
@@ -45,11 +47,7 @@ class Matches(NamedTuple):
 
 
 def sparse_join(
-    keys: Indices,
-    sizes: Indices,
-    rows_of: Callable[[Indices], list[JoinRows]],
-    cells_of: Callable[[Indices], CSR],
-    width: int,
+    keys: Indices, sizes: Indices, rows_of: Lookup[list[JoinRows]], cells_of: Lookup[CSR], width: int
 ) -> Iterator[Matches]:
     """Join each pair's cells with its key's on the column index, a block at a time.
 

@@ -18,7 +18,7 @@ ENTRY = np.dtype(
 
 
 class StopTable(NamedTuple):
-    """Scratch space that serves one item after another. A user's similar items are a linked list until a walk arrives."""
+    """Scratch space for one item after another. A user's similar items are a linked list until a walk arrives."""
 
     kinds: Indices  # for each user: NOTHING, RATED_IT, LINKED or GATHERED
     heads: Indices  # for each user: the last link

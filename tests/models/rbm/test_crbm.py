@@ -11,6 +11,7 @@ import torch
 import trustgraph as tg
 from tests.communities import dataset
 from trustgraph.data.demo import demo_community
+from trustgraph.io.public import read_public
 from trustgraph.models.rbm.machine import expected_levels, hidden_probabilities
 from trustgraph.models.rbm.settings import CrbmSettings
 from trustgraph.models.rbm.training import Trainer, levels_of
@@ -38,7 +39,7 @@ def odds(rbm, visible, hidden):
 def test_hidden_conditionals_agree_with_brute_force():
     trainer = tiny_trainer()
     batch = trainer.batch(np.array([0]))
-    _, in_training = trainer.upward(batch, trainer.factors(batch.items), batch.visible, trainer.condition(batch))
+    _, in_training = trainer.upward(batch, trainer.item_factors(batch.items), batch.visible, trainer.condition(batch))
     rbm = trainer.weights()
     expected = np.average(HIDDEN_STATES, 0, [odds(rbm, {0: 2, 2: 0}, hidden) for hidden in HIDDEN_STATES])
     assert in_training[0].numpy() == pytest.approx(expected, abs=1e-5)
@@ -48,7 +49,9 @@ def test_hidden_conditionals_agree_with_brute_force():
 @pytest.mark.parametrize("hidden", HIDDEN_STATES)
 def test_visible_conditionals_agree_with_brute_force(hidden):
     trainer, item = tiny_trainer(), torch.tensor([1])
-    in_training = trainer.downward(torch.tensor([0]), item, trainer.factors(item), torch.tensor(hidden[None]).float())
+    in_training = trainer.downward(
+        torch.tensor([0]), item, trainer.item_factors(item), torch.tensor(hidden[None]).float()
+    )
     rbm = trainer.weights()
     joint = np.array([[odds(rbm, {0: other, 1: k}, hidden) for other in range(3)] for k in range(3)])
     expected = joint.sum(axis=1) / joint.sum()
@@ -90,6 +93,4 @@ def test_a_continuous_scale_is_binned():
 
 
 def test_accuracy_on_filmtrust(public_data):
-    from trustgraph.io.public import read_public
-
     assert tg.evaluate(read_public("filmtrust", public_data), ["crbm"])["rmse"].iloc[0] <= 0.810

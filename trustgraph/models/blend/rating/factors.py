@@ -111,16 +111,9 @@ def fit_factors(
 
 @vector_kernel
 def regress(
-    indptr: Indices,
-    cells: Indices,
-    xs: Floats,
-    targets: Floats,
-    variances: Floats,
-    out: Posterior,
-    start: int,
-    end: int,
+    indptr: Indices, cells: Indices, xs: Floats, targets: Floats, noise: Floats, out: Posterior, start: int, end: int
 ) -> None:
-    """Bayesian regression of each row's targets t, with variances v, on x = (1, the other side's factors).
+    """Bayesian regression of each row's targets t, with noise variances v, on x = (1, the other side's factors).
 
     Each rating moves the mean m and the covariance S:   m += Sx·(t − m·x)/(v + xSx),   S −= Sx·Sxᵀ/(v + xSx).
     The same step with −v in place of v takes a rating out again.
@@ -135,7 +128,7 @@ def regress(
             for cell in cells[indptr[row] : indptr[row + 1]]:
                 for a in range(1, width):
                     x[a] = xs[cell, a]
-                error, uncertainty, variance = targets[cell], 0.0, variances[cell]
+                error, uncertainty, variance = targets[cell], 0.0, noise[cell]
                 for a in range(width):
                     total = 0.0
                     for b in range(width):
