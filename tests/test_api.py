@@ -11,6 +11,7 @@ import pytest
 
 import trustgraph as tg
 from trustgraph import network
+from trustgraph.data.options import ReadKeywords, ReadOptions
 
 PUBLIC = {f"tg.{name}": getattr(tg, name) for name in tg.__all__}
 CALLS = {name: each for name, each in PUBLIC.items() if inspect.isfunction(each)} | {
@@ -19,7 +20,7 @@ CALLS = {name: each for name, each in PUBLIC.items() if inspect.isfunction(each)
     for name, each in inspect.getmembers(owner, inspect.isfunction)
     if not name.startswith("_")
 }
-CALLS["network.infer_trust_in_blocks"] = network.infer_trust_in_blocks
+CALLS |= {call.__qualname__: call for call in (network.infer_trust_in_blocks, tg.Dataset.read, tg.Dataset.write)}
 IDS = {"user", "other", "item", "users", "sources", "targets"}
 
 RELEASED = {
@@ -58,6 +59,13 @@ def test_options_are_named_typed_and_described(name):
             assert re.match(r"Id|Iterable\[str]", parameter.annotation)
         if option != "self":
             assert re.search(rf"\b{option}\b", described(call)), option
+
+
+def test_typed_keywords_match_the_options_behind_them():
+    assert ReadKeywords.__annotations__ == ReadOptions.__annotations__
+    inference = parameters(network.infer_trust_in_blocks).keys() - {"data", "sources"}
+    assert network.InferenceOptions.__optional_keys__ == inference
+    assert network.Sampling.__optional_keys__ == parameters(tg.cluster).keys() - {"data", "radius", "seed"}
 
 
 @pytest.mark.parametrize("path", RELEASED)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from trustgraph._util.arrays import Array
 from trustgraph.data.categories import item_categories
 from trustgraph.data.interactions import Interactions
 from trustgraph.data.kinds import KINDS
-from trustgraph.data.options import ReadOptions
+from trustgraph.data.options import ReadKeywords, ReadOptions
 from trustgraph.data.scales import Origin, Scales
 from trustgraph.data.validation import validated
 from trustgraph.data.vocabulary import Vocabulary, stable_keys
@@ -60,13 +60,13 @@ class Dataset:
         trust: Source | None = None,
         items: Source | None = None,
         seen: Source | None = None,
-        **options: Any,
+        **options: Unpack[ReadKeywords],
     ) -> Dataset:
-        """Validate files or frames. The options, such as `encoding`, are the fields of `ReadOptions`."""
+        """Read `ratings`, `trust`, `items` and `seen` from files or frames. The `options` are the flags of `load`."""
         return read_dataset({"ratings": ratings, "trust": trust, "seen": seen, "items": items}, ReadOptions.of(options))
 
     def write(self, folder: str | PathLike[str]) -> None:
-        """Export ratings.csv, trust.csv, seen.csv and items.csv. Only an earlier export is ever overwritten."""
+        """Export ratings.csv, trust.csv, seen.csv and items.csv to `folder`. Only an earlier export is overwritten."""
         write_export(self, Path(folder).expanduser())
 
     def origin(self, table: str) -> Origin:

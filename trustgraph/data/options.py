@@ -1,12 +1,33 @@
 """What a user can state about files, where they are ambiguous."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any
+from typing import Any, TypedDict
 
 from trustgraph.errors import InputError
+
+
+class ReadKeywords(TypedDict, total=False):
+    """`ReadOptions` as keywords, which an editor can show."""
+
+    encoding: str
+    separator: str | None
+    quoting: str | None
+    header: bool | None
+    decimal: str | None
+    dayfirst: bool | None
+    sheet: str | None
+    ratings_columns: str | Sequence[str] | None
+    trust_columns: str | Sequence[str] | None
+    items_columns: str | Sequence[str] | None
+    seen_columns: str | Sequence[str] | None
+    pairs_columns: str | Sequence[str] | None
+    rating_scale: tuple[float, float] | None
+    trust_scale: float | None
+    allow_unmatched: bool
+    unrated_as_seen: bool
 
 
 @dataclass(frozen=True)
@@ -31,7 +52,7 @@ class ReadOptions:
     unrated_as_seen: bool = False
 
     @classmethod
-    def of(cls, given: dict[str, Any]) -> ReadOptions:
+    def of(cls, given: Mapping[str, Any]) -> ReadOptions:
         known = [field.name for field in fields(cls)]
         if unknown := given.keys() - known:
             raise InputError(f"There is no option {min(unknown)!r} for files. The options are {', '.join(known)}.")
