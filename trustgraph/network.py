@@ -134,15 +134,13 @@ def _answer(query: _Query, names: Names, numbers: Indices) -> pd.DataFrame:
     ranked = np.take_along_axis(grid, order, axis=1)
     shown = (ranked > 0) | named
     found = ranked[shown]
-    frame = pd.DataFrame(
-        {
-            "truster": names.repeat(shown.sum(axis=1)),
-            "trustee": trustees.names.take(order[shown]),
-            "probability": found,
-            "standard_error": np.sqrt(found * (1 - found) / samples),
-            "trust": np.minimum(1, found / inference.strength),
-        },
-        copy=False,
-    )
+    columns = {
+        "truster": names.repeat(shown.sum(axis=1)),
+        "trustee": trustees.names.take(order[shown]),
+        "probability": found,
+        "standard_error": np.sqrt(found * (1 - found) / samples),
+        "trust": np.minimum(1, found / inference.strength),
+    }
+    frame = pd.DataFrame(columns, copy=False)
     frame.attrs["strength"] = inference.strength
     return frame

@@ -62,9 +62,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def _path(self, signature: object) -> Path:
         argument_types, _ = sigutils.normalize_signature(signature)
-        return (
-            cache_folder() / f"{self._kernel.py_func.__name__}-{fingerprint(self._kernel, argument_types)[:32]}.kernel"
-        )
+        digest = fingerprint(self._kernel, argument_types)[:32]
+        return cache_folder() / f"{self._kernel.py_func.__name__}-{digest}.kernel"
 
 
 def cache_folder() -> Path:

@@ -31,8 +31,7 @@ def _describe(value: object, seen: set[object], names: tuple[str, ...] = ()) -> 
         case None | bool() | int() | float() | complex() | str() | bytes():
             return type(value).__name__, repr(value)
         case Dispatcher():
-            options = value.targetoptions
-            return _describe((value.py_func, sorted(options.items())), seen)
+            return _describe((value.py_func, sorted(value.targetoptions.items())), seen)
         case FunctionType() if not _is_versioned(value.__module__):
             return value.__module__, value.__qualname__, None if value in seen else _describe_function(value, seen)
         case ModuleType() if not _is_versioned(value.__name__) and (value, names) not in seen:
@@ -72,9 +71,8 @@ def _describe_function(function: FunctionType, seen: set[object]) -> object:
     names = tuple(dict.fromkeys(_names_in(function.__code__)))
     scope = function.__globals__
     outer = [(name, scope[name]) for name in names if name in scope]
-    outer += zip(
-        function.__code__.co_freevars, (cell.cell_contents for cell in function.__closure__ or ()), strict=True
-    )
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    outer += zip(function.__code__.co_freevars, cells, strict=True)
     own = function.__code__, function.__defaults__, [*(function.__kwdefaults__ or {}).items()]
     return _describe(own, seen), [(name, _describe(value, seen, names)) for name, value in outer]
 

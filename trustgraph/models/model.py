@@ -140,15 +140,10 @@ class Model:
 
     def _list_frame(self, names: list[str], lists: CSR) -> pd.DataFrame:
         rows = lists.row_indices()
-        return pd.DataFrame(
-            {
-                "user": pd.array(names, dtype="str").take(rows),
-                "item": pd.array(self.item_ids.names(lists.indices), dtype="str"),
-                "rank": np.arange(len(rows)) - lists.indptr[rows] + 1,
-                "score": lists.values,
-            },
-            copy=False,
-        )
+        users = pd.array(names, dtype="str").take(rows)
+        items = pd.array(self.item_ids.names(lists.indices), dtype="str")
+        ranks = np.arange(len(rows)) - lists.indptr[rows] + 1
+        return pd.DataFrame({"user": users, "item": items, "rank": ranks, "score": lists.values}, copy=False)
 
     def _allowed(self, allow: Ids | None = None, deny: Ids | None = None, category: Ids | None = None) -> Mask:
         allowed = np.full(len(self.item_ids) + 1, allow is None)
@@ -159,9 +154,8 @@ class Model:
         if category is not None:
             wanted = listed_ids(category, "category")
             if wanted and not any(name in self.category_ids for name in wanted):
-                raise InputError(
-                    f"No item had the category {' or '.join(map(repr, wanted))} when the model was fitted."
-                )
+                names = " or ".join(map(repr, wanted))
+                raise InputError(f"No item had the category {names} when the model was fitted.")
             categories = self.scorer.interactions.categories
             allowed &= categories.sums(np.isin(categories.indices, self.category_ids.numbers(wanted))) > 0
         allowed[self.item_ids.unknown_index] = False
@@ -187,9 +181,8 @@ def explain_one(model: Model, query: UserHistories, user: str, item: str, score:
 def _pair_frame(pairs: Pairs) -> pd.DataFrame:
     try:
         if not isinstance(pairs, pd.DataFrame):
-            pairs = pd.DataFrame(
-                pairs if isinstance(pairs, dict) else list(pairs), columns=["user", "item"], dtype=object
-            )
+            rows = pairs if isinstance(pairs, dict) else list(pairs)
+            pairs = pd.DataFrame(rows, columns=["user", "item"], dtype=object)
         return pairs[["user", "item"]]
     except KeyError, TypeError, ValueError:
         raise InputError("Pairs are a DataFrame with the columns user and item, or a list of (user, item).") from None

@@ -30,13 +30,8 @@ VOCABULARIES = ("json/user_ids", "json/item_ids", "json/category_ids")
 
 def save_model(model: Model, folder: str | PathLike[str]) -> None:
     algorithm, interactions = model.scorer.algorithm, model.scorer.interactions
-    description = {
-        "format": FORMAT,
-        "model": model.name,
-        "settings": asdict(algorithm.settings),
-        "seed": algorithm.seed,
-        "scale": model.scorer.scale,
-    }
+    description = {"format": FORMAT, "model": model.name, "settings": asdict(algorithm.settings)}
+    description |= {"seed": algorithm.seed, "scale": model.scorer.scale}
     arrays: dict[str, Any] = {"community/user_keys": interactions.user_keys}
     tables = interactions.ratings, interactions.trust, interactions.seen, interactions.categories
     for name, table in zip(TABLES, tables, strict=True):
