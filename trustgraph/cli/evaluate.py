@@ -67,9 +67,8 @@ def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_f
     if options["test_share"] is not None and (options["test"] or split not in ("holdout", "time")):
         raise click.UsageError("--test-share goes only with a holdout or a split by time.")
     data = open_graph().dataset()
-    result = evaluate_models(
-        data, models or None, **{name: value for name, value in options.items() if value is not None}
-    )
+    given = {name: value for name, value in options.items() if value is not None}
+    result = evaluate_models(data, models or None, **given)
     present(result, output_format, report, in_full=views)
 
 

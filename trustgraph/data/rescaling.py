@@ -22,9 +22,7 @@ def on_scales(data: Dataset, rating: Range | None = None, trust: float | None = 
     rating = _rating_scale(data, spanning(rating))
     origin, divisor = _rescaled_trust(data, trust)
     origins = {**data.origins, "trust": origin}
-    scaled = replace(
-        data, trust=origin.frame, scales=Scales(rating, divisor), origins={**data.origins, "trust": origin}
-    )
+    scaled = replace(data, trust=origin.frame, scales=Scales(rating, divisor), origins=origins)
     outdated = scale_notes(data)
     return replace(scaled, notes=[note for note in data.notes if note not in outdated] + scale_notes(scaled))
 

@@ -102,9 +102,8 @@ def _add_ratings(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset
     if scale:
         check_range(origin, "rating", scale, "the stated scale", "Mend the rows, or state a wider --rating-scale.")
     elif origin.numbers is not None:
-        sanity_checks.check_not_ids(
-            origin, RATINGS, "--rating-scale LOW HIGH", SEEN.option(layout.roles, without="rating")
-        )
+        as_seen = SEEN.option(layout.roles, without="rating")
+        sanity_checks.check_not_ids(origin, RATINGS, "--rating-scale LOW HIGH", as_seen)
         scale = rating_scale_of(origin.numbers)
     if origin.numbers is None and len(rows):
         layout.notes.append(f"{layout.name} has no rating column, so each row counts as a rating of 1.")

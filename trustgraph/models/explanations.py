@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from trustgraph.data.schema import DEFAULT_SCHEMA
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.models.base import Contribution
 
@@ -131,7 +132,7 @@ def _sentence(reason: Reason) -> str:
 def _pattern(reason: Reason, item: str) -> str:
     people = reason.path[-1:] if reason.kind == "alike" else reason.path
     trust = "-[:TRUSTS|IMPUTED_TRUST]->".join(f"(:User {{id: {cypher_text(person)}}})" for person in people)
-    return f"{trust}-[:RATED|SEEN]->(:Item {{id: {cypher_text(reason.item or item)}}})"
+    return DEFAULT_SCHEMA.translate(f"{trust}-[:RATED|SEEN]->(:Item {{id: {cypher_text(reason.item or item)}}})")
 
 
 def cypher_text(text: str) -> str:

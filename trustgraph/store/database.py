@@ -21,6 +21,7 @@ from neo4j.exceptions import (
     SessionExpired,
 )
 
+from trustgraph.data.schema import DEFAULT_SCHEMA, Schema
 from trustgraph.errors import StoreError
 from trustgraph.store.managed import ManagedServer
 from trustgraph.store.statements import statement
@@ -49,9 +50,10 @@ class Database:
         name: str | None,
         address: str,
         server: ManagedServer | None = None,
+        schema: Schema = DEFAULT_SCHEMA,
     ) -> None:
         """A driver is borrowed and left open. A function opens one for each process that needs it."""
-        self.name, self.address, self.server = name, address, server
+        self.name, self.address, self.server, self.schema = name, address, server, schema
         self._open = None if isinstance(driver, neo4j.Driver) else driver
         self._drivers = {os.getpid(): driver if isinstance(driver, neo4j.Driver) else driver()}
         try:
@@ -97,19 +99,22 @@ class Database:
         if self._open and (driver := self._drivers.get(os.getpid())):
             driver.close()
 
+    def statement(self, names: str) -> str:
+        return statement(names, self.schema)
+
     def read(self, names: str, /, **parameters: object) -> Records:
-        return self.retrying(lambda session: list(session.run(statement(names), parameters)), neo4j.READ_ACCESS)
+        return self.retrying(lambda session: list(session.run(self.statement(names), parameters)), neo4j.READ_ACCESS)
 
     def write(self, names: str, /, **parameters: object) -> Records:
         """For statements that are safe to repeat. The server commits by itself, so a paused client blocks nobody."""
-        return self.retrying(lambda session: list(session.run(statement(names), parameters)))
+        return self.retrying(lambda session: list(session.run(self.statement(names), parameters)))
 
     def edit(self, names: str, /, **parameters: object) -> Records:
         """For statements that must run at most once: one that may have been committed is never sent again."""
 
         def commit(session: neo4j.Session) -> Records:
             with session.begin_transaction(EDIT, EDIT_SECONDS) as transaction:
-                return list(transaction.run(statement(names), parameters))
+                return list(transaction.run(self.statement(names), parameters))
 
         return self.retrying(commit)
 

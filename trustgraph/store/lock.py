@@ -20,7 +20,6 @@ from trustgraph._util.progress import task
 from trustgraph.errors import InputError, LockLostError, StoreError
 from trustgraph.store.database import Database, Records, error_code
 from trustgraph.store.state import POLL_SECONDS, GraphState, as_properties, claim, state_from
-from trustgraph.store.statements import statement
 
 LEASE_SECONDS = 40.0
 HEARTBEAT_SECONDS = 5.0
@@ -38,7 +37,7 @@ class Lock:
 
         Each try has a higher step, so one that a broken connection left running can't land after a later one.
         """
-        fenced = f"OPTIONAL CALL () {{\n{statement(names)}\n}}\n{statement('fence')}"
+        fenced = f"OPTIONAL CALL () {{\n{self.database.statement(names)}\n}}\n{self.database.statement('fence')}"
 
         def run(session: neo4j.Session) -> Records:
             return list(session.run(fenced, parameters, **self._lease(), step=next(self._steps)))
@@ -96,12 +95,13 @@ class Lock:
         """Renew the lease until told to stop. A missed beat needs no retry, and starts no server."""
         while not ended.wait(HEARTBEAT_SECONDS):
             with suppress(StoreError), self.database.session() as session:
-                session.run(statement("renew_lock"), self._lease()).consume()
+                session.run(self.database.statement("renew_lock"), self._lease()).consume()
 
     def release(self) -> GraphState | None:
         """The state once no write of this holder's can land any more, or None if the server is out of reach."""
         with suppress(StoreError), self.database.session() as session:
-            return state_from(session.run(statement("release_lock"), self._lease()).single(strict=True)[0])
+            result = session.run(self.database.statement("release_lock"), self._lease())
+            return state_from(result.single(strict=True)[0])
         return None
 
     def _lease(self) -> dict[str, Any]:

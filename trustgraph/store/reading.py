@@ -40,14 +40,14 @@ def fetch_rows(
 
 
 def valid_rows(
-    database: Database, rows: list[Any], scale: Range | None, dated: bool = False, types: Sequence[str] = untidy.TYPES
+    database: Database, rows: list[Any], scale: Range | None, dated: bool = False, trust_only: bool = False
 ) -> tuple[UserRows, list[str]]:
     """Raw rows as arrays, and what had to be left out. Users whose rows aren't plainly valid are read again."""
     scale = scale or ANY_RATING
     if (plain := as_arrays(rows, scale, MOST_EDGES, dated)) is not None:
         return plain, []
     doubtful = [row[0] for row in _doubtful(rows, scale, dated)]
-    tidied, faults = untidy.tidy_rows(database, list(dict.fromkeys(doubtful)), scale, types)
+    tidied, faults = untidy.tidy_rows(database, list(dict.fromkeys(doubtful)), scale, trust_only)
     mended = as_arrays([tidied.get(row[0], row) for row in rows], scale, None, dated)
     assert mended is not None
     return mended, faults
@@ -60,7 +60,7 @@ def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tupl
     for row, pairs in zip(rows, fetched, strict=True):
         values = dict(pairs or ())
         if len(values) < len(pairs or ()):  # an edge is doubled, and only its dates can settle it
-            theirs = untidy.tidy_rows(database, list(values), ANY_RATING, ["TRUSTS"])[0]
+            theirs = untidy.tidy_rows(database, list(values), ANY_RATING, trust_only=True)[0]
             values = {name: dict(zip(*each[3:5], strict=True)).get(row[0], 0) for name, each in theirs.items()}
         lists.append({name: value for name, value in values.items() if value > 0})
     sizes, trust = np.array(list(map(len, lists)), np.int64), np.array([*chain(*map(dict.values, lists))], float)
@@ -90,7 +90,7 @@ def read_trust(database: Database, sources: Sequence[str] | None = None) -> Data
     reached, frames, faults = set(frontier), [Dataset().trust], []
     while frontier:
         level = fetch_rows(database, frontier, TRUST_ROWS)[1]
-        rows, left_out = valid_rows(database, level, None, types=["TRUSTS"])
+        rows, left_out = valid_rows(database, level, None, trust_only=True)
         frames.append(edges := rows.trust.frame(rows.users, ("truster", "trustee", "value")))
         frontier = list(set(edges["trustee"][edges["value"] > 0].unique().tolist()) - reached)
         reached.update(frontier)

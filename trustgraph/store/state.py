@@ -13,11 +13,9 @@ from trustgraph.data.scales import Scales
 from trustgraph.errors import StoreError
 from trustgraph.store.database import Database, error_code
 from trustgraph.store.keys import keys_of
-from trustgraph.store.statements import statement
 
 FORMAT = 2
 LOAD, REPLACE, FIT, LISTS, CLUSTER = "load", "load --replace", "fit", "recommend --all --write", "cluster"
-CONSTRAINTS = {"trustgraph_state": "Trustgraph.key", "trustgraph_user": "User.id", "trustgraph_item": "Item.id"}
 POLL_SECONDS = 0.2
 
 
@@ -115,15 +113,21 @@ def claim(database: Database) -> GraphState:
 
 def set_up(database: Database) -> None:
     """Add what is missing of the constraints and the state, in a database that holds no one else's data."""
+    schema = database.schema
+    constraints = {
+        "trustgraph_state": "Trustgraph.key",
+        "trustgraph_user": f"{schema.user}.{schema.id}",
+        "trustgraph_item": f"{schema.item}.{schema.id}",
+    }
     present = {unique for (unique,) in database.read("unique_properties")}
-    missing = [name for name, unique in CONSTRAINTS.items() if unique not in present]
+    missing = [name for name, unique in constraints.items() if unique not in present]
     try:
         for name in missing:
             _constrain(database, name)
     except StoreError as error:
         if not error_code(error).endswith("Forbidden"):
             raise
-        wanted = " ".join(f"{statement(name)};" for name in missing)
+        wanted = " ".join(f"{database.statement(name)};" for name in missing)
         raise StoreError(f"This login may not create constraints. Have an administrator run: {wanted}") from error
     database.write("create_state", format=FORMAT)
 

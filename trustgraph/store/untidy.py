@@ -10,21 +10,22 @@ from typing import Any
 from trustgraph._util.limits import ID_CHARACTERS
 from trustgraph.data.ids import id_fault, is_id
 from trustgraph.data.scales import Range
+from trustgraph.data.schema import Schema
 from trustgraph.errors import InvalidDataWarning
 from trustgraph.store.database import Database
 from trustgraph.store.raw_rows import UNDATED
 
-TYPES = ("RATED", "TRUSTS", "SEEN")
 NAMED = 10
 
 
 def tidy_rows(
-    database: Database, users: Sequence[str], scale: Range, types: Sequence[str] = TYPES
+    database: Database, users: Sequence[str], scale: Range, trust_only: bool = False
 ) -> tuple[dict[str, list[Any]], list[str]]:
     """A valid, dated raw row for each user, and what is wrong with the edges that it lacks.
 
     An edge that is being deleted reads as one with no properties, so a fault counts only if a second look finds it too.
     """
+    types = [database.schema.trusts] if trust_only else database.schema.data_types
     rows, faults = _read_edges(database, users, scale, types)
     again = _read_edges(database, list(dict.fromkeys(user for user, _ in faults)), scale, types)[1] if faults else {}
     return rows, [fault for edge, fault in faults.items() if edge in again]
@@ -32,11 +33,12 @@ def tidy_rows(
 
 def invalid_nodes(database: Database) -> list[str]:
     """What is wrong with each node that has no usable id."""
+    user, item = f"A {database.schema.user}", f"An {database.schema.item}"
 
     def look() -> dict[str, str]:
         return {
-            node: f"{'A' if label == 'User' else 'An'} {label} node {_id_fault(name)}, and {edges:,} edges"
-            for node, label, name, edges in database.read("doubtful_nodes", longest=ID_CHARACTERS)
+            node: f"{user if is_user else item} node {_id_fault(name)}, and {edges:,} edges"
+            for node, is_user, name, edges in database.read("doubtful_nodes", longest=ID_CHARACTERS)
             if not is_id(name)
         }
 
@@ -59,22 +61,23 @@ def _read_edges(
     database: Database, users: Sequence[str], scale: Range, types: Sequence[str]
 ) -> tuple[dict[str, list[Any]], dict[tuple[str, str], str]]:
     kept: dict[tuple[str, str], dict[str, tuple[float, int]]] = defaultdict(dict)
-    faults = {}
+    faults, schema = {}, database.schema
     records = database.read("edge_by_edge", users=users, types=list(types))
     # The latest comes last, and so wins. Between equals the server's id decides, so that every reader agrees.
     for user, kind, end, value, time, edge in sorted(records, key=_by_age):
-        if fault := _edge_fault(user, kind, end, value, scale if kind == "RATED" else (-1, 1)):
+        if fault := _edge_fault(schema, user, kind, end, value, scale if kind == schema.rated else (-1, 1)):
             faults[user, edge] = fault
             continue
         if time is False:
             faults[user, edge] = (
-                f"The {kind} edge from {user!r} to {end!r} has an `at` that isn't a date: it is undated"
+                f"The {kind} edge from {user!r} to {end!r} has an `{schema.at}` that isn't a date: it is undated"
             )
         kept[user, kind][end] = value, UNDATED if time is False else time
     rows = {}
     for user in users:
-        ends = [list(kept[user, kind]) for kind in TYPES]
-        values, times = ([[edge[part] for edge in kept[user, kind].values()] for kind in TYPES] for part in (0, 1))
+        tables = [kept[user, kind] for kind in schema.data_types]
+        ends = [list(table) for table in tables]
+        values, times = ([[edge[part] for edge in table.values()] for table in tables] for part in (0, 1))
         rows[user] = [user, ends[0], values[0], ends[1], values[1], ends[2], *times]
     return rows, faults
 
@@ -84,11 +87,11 @@ def _by_age(record: Any) -> tuple[int, int, str]:
     return UNDATED if time is False else time, len(edge), edge
 
 
-def _edge_fault(user: str, kind: str, end: object, value: Any, scale: Range) -> str | None:
+def _edge_fault(schema: Schema, user: str, kind: str, end: object, value: Any, scale: Range) -> str | None:
     if not is_id(end):
         return f"The node at the end of a {kind} edge from {user!r} {_id_fault(end)}"
-    edge, what = f"The {kind} edge from {user!r} to {end!r}", "rating" if kind == "RATED" else "value"
-    if kind == "TRUSTS" and end == user:
+    edge, what = f"The {kind} edge from {user!r} to {end!r}", schema.rating if kind == schema.rated else schema.value
+    if kind == schema.trusts and end == user:
         return f"{edge} is self-trust"
     if value is None:
         return f"{edge} has no {what}"

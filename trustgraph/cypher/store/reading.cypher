@@ -58,7 +58,7 @@ RETURN s.version AS row;
 // For users whose rows were too long, or held something invalid or doubled.
 %given_users
 MATCH (u)-[x:RATED|TRUSTS|SEEN]->(v) WHERE type(x) IN $types AND CASE WHEN x:TRUSTS THEN v:User ELSE v:Item END
-RETURN id, type(x), v.id, CASE type(x) WHEN 'RATED' THEN x.rating WHEN 'TRUSTS' THEN %trust_value ELSE 1.0 END,
+RETURN id, type(x), v.id, CASE WHEN x:RATED THEN x.rating WHEN x:TRUSTS THEN %trust_value ELSE 1.0 END,
        %time_or_mark, elementId(x);
 
 // name: page_of_users
@@ -96,4 +96,4 @@ RETURN EXISTS { (i:Item WHERE i.title IS NOT NULL OR i.category IS NOT NULL) };
 MATCH (n:User|Item)
 WITH n, n.id AS id
 WHERE NOT CASE WHEN id IS :: STRING NOT NULL THEN size(id) <= $longest AND id =~ '(?U)\\s*[^\\s\\x00\\x1c-\\x1f][^\\x00]*' ELSE false END
-RETURN elementId(n), CASE WHEN n:User THEN 'User' ELSE 'Item' END, id, COUNT { (n)-[:RATED|TRUSTS|SEEN]-() };
+RETURN elementId(n), n:User, id, COUNT { (n)-[:RATED|TRUSTS|SEEN]-() };

@@ -11,11 +11,12 @@ from pyarrow import compute, csv
 
 from trustgraph.data.categories import SEPARATOR, join_categories, split_categories
 from trustgraph.data.dataset import Dataset
+from trustgraph.data.schema import DEFAULT_SCHEMA, Schema
 from trustgraph.store.local import java
 from trustgraph.store.local.store_files import DATABASE
 from trustgraph.store.state import FORMAT
 
-Columns = dict[str, Any]  # by the importer's headings
+type Columns = dict[str, Any]  # by the importer's headings
 OPTIONS = [
     "--id-type=actual",  # a node's number is its place in the store, so nothing needs looking up
     "--bad-tolerance=0",  # by default, any number of rows may be left out
@@ -26,7 +27,7 @@ OPTIONS = [
 ]
 
 
-def build_database(data: Dataset, folder: Path) -> Path | None:
+def build_database(data: Dataset, folder: Path, schema: Schema = DEFAULT_SCHEMA) -> Path | None:
     """Work in the folder, and give the data folder that results, which has no constraints yet.
 
     None if the importer refuses, as it does a title longer than its buffer or a year past 9999.
@@ -35,7 +36,7 @@ def build_database(data: Dataset, folder: Path) -> Path | None:
     texts = (data.user_ids.array, data.item_ids.array, data.items["title"], data.items["category"])
     line_breaks = any(pd.Series(each).str.contains("[\r\n]").any() for each in texts)
     arguments = ["database", "import", "full", DATABASE, *OPTIONS, f"--multiline-fields={line_breaks}"]
-    for kind, tables in (("nodes", _nodes(data)), ("relationships", _edges(data))):
+    for kind, tables in (("nodes", _nodes(data, schema)), ("relationships", _edges(data, schema))):
         for name, columns in tables.items():
             if len(table := pa.table(columns)):
                 csv.write_csv(table, folder / f"{name}.csv")
@@ -45,19 +46,20 @@ def build_database(data: Dataset, folder: Path) -> Path | None:
     return folder / "data" if java.succeeds(folder, java.SHORT_LIVED, heap, java.ADMIN_TOOL, *arguments) else None
 
 
-def _nodes(data: Dataset) -> dict[str, Columns]:
+def _nodes(data: Dataset, schema: Schema) -> dict[str, Columns]:
     users, items, (rating, trust) = len(data.user_ids), len(data.item_ids), data.scales
     details = data.items.set_index("item").reindex(pd.Index(data.item_ids.array))
-    details[":ID"], details["id"] = users + np.arange(items), data.item_ids.array
+    details = details.rename(columns={"title": schema.title})
     cells = details.pop("category")
-    joined = cells.map({cell: join_categories(split_categories(cell)) for cell in cells.dropna().unique()}).astype(
-        "str"
-    )
+    details[":ID"], details[schema.id] = users + np.arange(items), data.item_ids.array
+    normalised = {cell: join_categories(split_categories(cell)) for cell in cells.dropna().unique()}
+    joined = cells.map(normalised).astype("str")
     several = joined.str.contains(SEPARATOR, regex=False)
     return {
-        "User": {":ID": np.arange(users), "id": data.user_ids.array},
-        "Item": {**details[~several], "category": joined[~several]},
-        "Item.several": {**details[several], "category:string[]": joined[several]},  # a column has one type
+        schema.user: {":ID": np.arange(users), schema.id: data.user_ids.array},
+        schema.item: {**details[~several], schema.category: joined[~several]},
+        # A file of their own, since a column has one type.
+        f"{schema.item}.several": {**details[several], f"{schema.category}:string[]": joined[several]},
         "Trustgraph": {
             ":ID": [users + items],
             "key": ["state"],
@@ -68,7 +70,7 @@ def _nodes(data: Dataset) -> dict[str, Columns]:
     }
 
 
-def _edges(data: Dataset) -> dict[str, Columns]:
+def _edges(data: Dataset, schema: Schema) -> dict[str, Columns]:
     interactions, first_item = data.interactions, len(data.user_ids)
     ratings, trust, seen = (
         {":START_ID": edges.row_indices(), ":END_ID": edges.indices + first}
@@ -78,8 +80,10 @@ def _edges(data: Dataset) -> dict[str, Columns]:
             (interactions.seen, first_item),
         )
     )
-    ratings["rating:double"], trust["value:double"] = interactions.ratings.values, interactions.trust.values
+    ratings[f"{schema.rating}:double"] = interactions.ratings.values
+    trust[f"{schema.value}:double"] = interactions.trust.values
     for edges, times in ((ratings, data.times("ratings")), (trust, data.times("trust")), (seen, data.times("seen"))):
         if times is not None:
-            edges["at:datetime"] = compute.strftime(pa.array(times, mask=np.isnat(times)), "%Y-%m-%dT%H:%M:%SZ")
-    return {"RATED": ratings, "TRUSTS": trust, "SEEN": seen}
+            texts = compute.strftime(pa.array(times, mask=np.isnat(times)), "%Y-%m-%dT%H:%M:%SZ")
+            edges[f"{schema.at}:datetime"] = texts
+    return {schema.rated: ratings, schema.trusts: trust, schema.seen: seen}
