@@ -35,7 +35,6 @@ def main(in_demo: bool) -> None:
 
     With NEO4J_URI set, that server is used. Otherwise a local one starts on first need, in TRUSTGRAPH_HOME.
     """
-
     gc.set_threshold(50_000)  # rows from Neo4j are millions of lists, which the collector would search over and over
     context = click.get_current_context()
     token = listener.set(ProgressDisplay())

@@ -30,7 +30,6 @@ anonymous_option = click.option("--anonymous", is_flag=True, help="Give the reas
 @settings_option
 def fit(model: str, seed: int, settings: dict[str, Any]) -> None:
     """Fit a model to the graph. It answers from then on."""
-
     settings_of(model, settings)
     graph = open_graph()
     before = graph.status()["models"]

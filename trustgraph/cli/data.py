@@ -23,7 +23,7 @@ TABLES = {
     "items": "item, title, and categories joined by |",
     "seen": "user, item, and perhaps a date: viewed or bought, but not rated",
 }
-Command = Callable[..., None]
+type Command = Callable[..., None]
 
 
 def file_options(*tables: str) -> Callable[[Command], Command]:
@@ -107,7 +107,6 @@ def _loaded(data: Dataset, replace: bool, yes: bool) -> LoadReport:
 @click.argument("folder")
 def export(folder: str) -> None:
     """Write the graph's data as CSV files that `load` reads back whole."""
-
     with warnings.catch_warnings(action="ignore", category=InvalidDataWarning):  # the notes say the same
         lacking = open_graph().export(folder)
     if lacking:
@@ -119,7 +118,6 @@ def export(folder: str) -> None:
 @format_option
 def status(output_format: str) -> None:
     """Say what the graph holds, and how far it has moved since the last fit."""
-
     held = open_graph().status()
     counts = {kind: count for kind, count in held.items() if isinstance(count, int)}
     if output_format == "json":

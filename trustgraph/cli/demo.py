@@ -26,7 +26,6 @@ The server stays up until `trustgraph db stop`."""
 @seed_option
 def demo(seed: int) -> None:
     """Generate a small book club, load it, fit, and explain a recommendation. Your own graph isn't touched."""
-
     graph = open_graph(demo=True)
     note(str(graph.load(demo_community(seed), replace=True)))
     graph.fit(seed=seed)

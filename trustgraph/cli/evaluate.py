@@ -60,7 +60,6 @@ sample_option = click.option("--sample", type=int, metavar="N", help="Predict on
 @format_option
 def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_format: str, **options: Any) -> None:
     """Measure models on ratings that they haven't seen. The stored graph is only read."""
-
     split = options["split"] = options["split"] or ("holdout" if options["folds"] is None else "k-fold")
     if options["folds"] is not None and split != "k-fold":
         raise click.UsageError(f"--folds doesn't go with --split {split}.")
@@ -73,7 +72,6 @@ def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_f
 
 
 def present(result: Evaluation, output_format: str, report: Path | None, in_full: bool = False) -> None:
-
     if output_format == "json":
         print_json(result.as_objects())
     elif output_format == "csv":

@@ -29,7 +29,6 @@ def experiment(
     clusters       DuBois et al.: two recommenders with and without trust clusters
     leave-one-out  Massa and Avesani: user CF and MoleTrust
     """
-
     data = read_public(data_set, folder)
     for text in data.notes:
         note(text)

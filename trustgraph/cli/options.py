@@ -10,7 +10,6 @@ from trustgraph.models.registry import DEFAULT, MODELS
 
 def parse_value(text: str) -> object:
     """A setting as typed: a JSON number, flag or list, or else a word."""
-
     try:
         return json.loads(text.lower() if text.lower() in ("true", "false") else text)
     except ValueError:

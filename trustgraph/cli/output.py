@@ -33,7 +33,6 @@ def note(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-
     click.echo(json.dumps(value, indent=2, default=str))
 
 
@@ -55,7 +54,6 @@ def print_blocks(frames: Iterable[pd.DataFrame], output_format: str) -> None:
 
 
 def _print_json_rows(frames: Iterable[pd.DataFrame]) -> None:
-
     opening = "["
     for frame in frames:
         if len(frame):
@@ -67,7 +65,6 @@ def _print_json_rows(frames: Iterable[pd.DataFrame]) -> None:
 
 def _table(frame: pd.DataFrame, header: bool) -> str:
     """Aligned text that never cuts an id short. rich's tables take a millisecond a row."""
-
     columns = []
     for name, column in frame.items():
         cells = [str(name)] + [_cell(value) for value in column.astype(object).where(column.notna(), "")]
@@ -111,7 +108,6 @@ class ProgressDisplay:
 
     @contextmanager
     def _bar(self, description: str, total: int | None) -> Iterator[Advance]:
-
         with ExitStack() as stack:
             if self.bars is None:
                 columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()

@@ -13,13 +13,11 @@ def in_demo() -> bool:
 
 
 def home(demo: bool) -> Path:
-
     return home_folder() / "demo" if demo else home_folder()
 
 
 def open_graph(demo: bool = False) -> Graph:
     """The graph, closed when the command ends. The demo has a local server of its own, whatever NEO4J_URI says."""
-
     demo = demo or in_demo()
     return click.get_current_context().with_resource(connect(home=home(demo), local=demo))
 

@@ -23,7 +23,7 @@ from trustgraph.sparse.csr import CSR
 lazy from trustgraph.io.export import write_export
 lazy from trustgraph.io.reading import read_dataset
 
-Source = str | PathLike[str] | pd.DataFrame  # "-" is standard input
+type Source = str | PathLike[str] | pd.DataFrame  # "-" is standard input
 
 
 def _empty(**columns: str) -> pd.DataFrame:

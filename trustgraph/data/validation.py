@@ -4,8 +4,8 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from trustgraph._util.arrays import Mask
 from trustgraph.data.kinds import ITEMS, TRUST, Kind
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.table import Faults, quoted
@@ -41,7 +41,7 @@ def validated(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
     return frame.assign(**changed) if changed else frame
 
 
-def repeated(rows: pd.DataFrame, kind: Kind) -> NDArray[np.bool]:
+def repeated(rows: pd.DataFrame, kind: Kind) -> Mask:
     """Marks the rows that give way to another with the same ids: one with a later date, or else one further down."""
     codes = [pd.factorize(rows[role])[0] for role in kind.ids]
     keys = pd.Series(codes[0] * len(rows) + codes[-1])

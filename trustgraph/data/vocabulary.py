@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Indices
 
 
 class Vocabulary:
-    """Sorted ids, numbered from 0. Every other id gets the next number, `stranger`, whose rows are empty."""
+    """Sorted ids, numbered from 0. Every other id gets the next number, `unknown_index`, whose rows are empty."""
 
     def __init__(self, ids: list[str], masked: frozenset[int] = frozenset()) -> None:
         self.ids = ids
@@ -34,14 +34,14 @@ class Vocabulary:
         place = bisect_left(self.ids, name)
         return place if self.ids[place : place + 1] == [name] and place not in self.masked else self.unknown_index
 
-    def numbers(self, names: Sequence[str] | pd.Series[Any]) -> Array:
+    def numbers(self, names: Sequence[str] | pd.Series[Any]) -> Indices:
         if isinstance(names, pd.Series):
             places, distinct = pd.factorize(names)
-            found: Array = self.numbers(distinct.tolist())[places]
+            found: Indices = self.numbers(distinct.tolist())[places]
             return found
         return np.fromiter(map(self._numbers.get, names, repeat(self.unknown_index)), np.int32, len(names))
 
-    def names(self, numbers: Array | Iterable[int]) -> list[str]:
+    def names(self, numbers: Indices | Iterable[int]) -> list[str]:
         return list(map(self.ids.__getitem__, np.asarray(numbers).tolist()))
 
     def unmasked(self) -> list[str]:

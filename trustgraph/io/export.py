@@ -15,7 +15,7 @@ from trustgraph.data.kinds import KINDS
 from trustgraph.data.rescaling import on_scales
 from trustgraph.data.table import TEXT_KINDS, as_text
 from trustgraph.errors import InputError
-from trustgraph.io.export_header import Mark, mark_in
+from trustgraph.io.export_header import ExportHeader, export_header_in
 
 # A spreadsheet runs such text as a formula. Text that already has apostrophes before it gets one more, so that
 # removing one always gives back the original.
@@ -49,8 +49,8 @@ def unescaped(cells: pd.Series[Any]) -> pd.Series[Any]:
 
 def write_export(data: Dataset, folder: Path) -> None:
     rating, trust = on_scales(data).scales
-    marks = {"ratings": Mark(rating or ()), "trust": Mark((trust,) if trust else ()), "seen": Mark(), "items": Mark()}
-    paths = {name: folder / f"{name}.csv" for name in marks}
+    scales = {"ratings": rating or (), "trust": (trust,) if trust else (), "seen": (), "items": ()}
+    paths = {name: folder / f"{name}.csv" for name in scales}
     try:
         if others := [path.name for path in paths.values() if path.exists() and not _is_export(path)]:
             raise InputError(
@@ -58,19 +58,19 @@ def write_export(data: Dataset, folder: Path) -> None:
             )
         private_folder(folder)
         with atomic_write(*paths.values(), private=True) as files:
-            for file, (name, mark) in zip(files, marks.items(), strict=True):
-                file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].roles), mark))
+            for file, (name, scale) in zip(files, scales.items(), strict=True):
+                file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].roles), ExportHeader(scale)))
     except OSError as error:
         raise InputError(f"Can't write the export to {folder}: {error.strerror}.") from error
 
 
 def _is_export(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace") as file:
-        return mark_in(file.readline(1_000).split(","), os.fspath(path)) is not None
+        return export_header_in(file.readline(1_000).split(","), os.fspath(path)) is not None
 
 
-def _csv_blocks(frame: pd.DataFrame, mark: Mark) -> Iterator[bytes]:
-    yield f"{','.join([*frame.columns, mark.heading()])}\n".encode()
+def _csv_blocks(frame: pd.DataFrame, header: ExportHeader) -> Iterator[bytes]:
+    yield f"{','.join([*frame.columns, header.heading()])}\n".encode()
     for start in range(0, len(frame), _BLOCK_ROWS):
         block = spreadsheet_safe(frame.iloc[start : start + _BLOCK_ROWS])
         first, *others = (_csv_cells(column) + "," for _, column in block.items())

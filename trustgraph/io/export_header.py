@@ -8,10 +8,10 @@ from trustgraph.errors import InputError
 
 FORMAT = 2  # format 1 had dates on ratings only, and reads the same way
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
-_MARK = re.compile(rf"trustgraph export (\d+)(?: scale((?: {_NUMBER})+))?")
+_HEADING = re.compile(rf"trustgraph export (\d+)(?: scale((?: {_NUMBER})+))?")
 
 
-class Mark(NamedTuple):
+class ExportHeader(NamedTuple):
     scale: tuple[float, ...] = ()  # of ratings, the lowest and highest; of trust, the divisor for later loads
 
     def heading(self) -> str:
@@ -19,11 +19,11 @@ class Mark(NamedTuple):
         return " ".join([f"trustgraph export {FORMAT}", *scale])
 
 
-def mark_in(headings: Sequence[str], name: str) -> Mark | None:
-    for found in filter(None, map(_MARK.match, headings)):
+def export_header_in(headings: Sequence[str], name: str) -> ExportHeader | None:
+    for found in filter(None, map(_HEADING.match, headings)):
         if int(found[1]) > FORMAT:
             raise InputError(
                 f"{name} is an export of format {found[1]}, and this release reads up to {FORMAT}. Upgrade trustgraph."
             )
-        return Mark(tuple(map(float, (found[2] or "").split())))
+        return ExportHeader(tuple(map(float, (found[2] or "").split())))
     return None

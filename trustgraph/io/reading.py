@@ -78,7 +78,7 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Layout:
     """The table's layout, with rows that are valid and typed."""
     faults = Faults(table.name, table.unit)
     layout = lay_out(table, kind, options, faults)
-    if layout.mark:
+    if layout.export:
         cells, options = layout.rows.apply(unescaped), replace(options, decimal=None)
     else:
         cells = with_lists_read(layout.rows, kind, layout.roles, faults)
@@ -86,19 +86,19 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Layout:
     rows = read_cells(cells, kind, options, faults, at=fix, rating="Say --unrated-as-seen to load such rows as seen.")
     faults.refuse()
     for role in kind.ids:
-        if len(rows) and not layout.mark and rows[role].head(100).str.fullmatch(r"[0-9]+\.0").all():
+        if len(rows) and not layout.export and rows[role].head(100).str.fullmatch(r"[0-9]+\.0").all():
             example = rows[role].iloc[0]
             layout.notes.append(f"{table.name} has {role} ids like {example}, which is not the id {example[:-2]}.")
     return layout._replace(rows=rows)
 
 
 def _add_ratings(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
-    rows, mark = layout.rows, layout.mark
+    rows, export = layout.rows, layout.export
     if "rating" in rows and (unrated := rows["rating"].isna()).any():
         layout.notes.append(f"Took {counted(int(unrated.sum()), 'row')} with no rating as seen.")
         data, rows = _add_seen(data, layout._replace(rows=rows[unrated]), options), rows[~unrated]
     origin = _origin(layout, rows, RATINGS, "rating")._replace(stated=options.rating_scale is not None)
-    scale = spanning(options.rating_scale or (mark.scale if mark and len(mark.scale) == 2 else None))
+    scale = spanning(options.rating_scale or (export.scale if export and len(export.scale) == 2 else None))
     if scale:
         check_range(origin, "rating", scale, "the stated scale", "Mend the rows, or state a wider --rating-scale.")
     elif origin.numbers is not None:
@@ -112,20 +112,20 @@ def _add_ratings(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset
 
 
 def _add_trust(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
-    own, mark, divisor = layout.rows["truster"] == layout.rows["trustee"], layout.mark, options.trust_scale
+    own, export, divisor = layout.rows["truster"] == layout.rows["trustee"], layout.export, options.trust_scale
     if own.any():
         layout.notes.append(f"Skipped {counted(int(own.sum()), 'row')} of self-trust.")
     origin = _origin(layout, layout.rows[~own], TRUST, "trust edge")._replace(may_be_unmatched=options.allow_unmatched)
-    if (numbers := origin.numbers) is None or mark:
+    if (numbers := origin.numbers) is None or export:
         check_range(origin, "trust value", (-1, 1), "the scale of an export", "An export is never rescaled.")
-        divisor = mark.scale[0] if mark and len(mark.scale) == 1 and mark.scale[0] > 0 else None
+        divisor = export.scale[0] if export and len(export.scale) == 1 and export.scale[0] > 0 else None
     elif divisor is not None:
         check_range(origin, "trust value", (-divisor, divisor), "the stated scale", "State a larger --trust-scale.")
         origin, divisor = origin._replace(stated=True), float(divisor)
     else:
         sanity_checks.check_not_ids(origin, TRUST, "--trust-scale")
         divisor = max(1.0, float(numbers.abs().max())) if len(numbers) else None
-    origin.frame["value"] /= 1.0 if mark else divisor or 1.0
+    origin.frame["value"] /= 1.0 if export else divisor or 1.0
     if distrust := int((origin.frame["value"] <= 0).sum()):
         layout.notes.append(f"Kept {counted(distrust, 'edge')} of distrust (0 or less), which no path runs along.")
     scales = Scales(data.scales.rating, divisor)
@@ -148,10 +148,10 @@ def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
         items = items.assign(title=items.groupby("item")["title"].ffill(), category=items["item"].map(categories))
         items = items[~repeats].astype("str")
     bare = items.index[items["title"].isna() & items["category"].isna()]
-    if 0 < len(bare) < len(items) and not layout.mark:
+    if 0 < len(bare) < len(items) and not layout.export:
         first = f"the first at {layout.unit} {bare[0]} of {layout.name}"
         layout.notes.append(f"Found {counted(len(bare), 'item')} with no title or category, {first}.")
-    layout.notes.extend([] if layout.mark else sanity_checks.unmatched_items(data, items["item"], layout.name))
+    layout.notes.extend([] if layout.export else sanity_checks.unmatched_items(data, items["item"], layout.name))
     return _with(data, ITEMS, items.reset_index(drop=True))
 
 
@@ -166,7 +166,7 @@ def _origin(layout: Layout, rows: pd.DataFrame, kind: Kind, noun: str) -> Origin
         layout.notes.append(f"Merged {counted(int(repeats.sum()), f'repeated {noun}')}: the {winner} wins.")
         rows = rows[~repeats]
     frame = rows.reindex(columns=kind.roles if dated else kind.roles[:-1], fill_value=1.0).reset_index(drop=True)
-    origin = Origin(frame, layout.name, layout.unit, rows.get(kind.number), exported=layout.mark is not None)
+    origin = Origin(frame, layout.name, layout.unit, rows.get(kind.number), exported=layout.export is not None)
     if layout.by_position:
         sanity_checks.check_column_order(origin, kind)
     return origin

@@ -38,7 +38,6 @@ def open_database(
 
 def local_server(home: Path, local: bool) -> LocalServer | None:
     """The home's server, unless NEO4J_URI names another. With `local`, no NEO4J_ variable counts."""
-
     if not local:
         if os.environ.get("NEO4J_URI"):
             return None

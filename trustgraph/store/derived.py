@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Floats
 from trustgraph._util.progress import task
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.dataset import Dataset
@@ -40,8 +40,8 @@ def write_lists(lock: Lock, users: list[str], blocks: Iterator[pd.DataFrame]) ->
     without_list = set(users)
     with lock.marked_unfinished(), task("Writing lists", len(users)) as advance:
         for lists in chain([first], blocks):
-            (owners, names), (columns, items) = pd.factorize(lists["user"]), pd.factorize(lists["item"])
-            edges = CSR(indptr_of(np.bincount(owners)), columns, lists["score"].to_numpy())
+            (rows, names), (indices, items) = pd.factorize(lists["user"]), pd.factorize(lists["item"])
+            edges = CSR(indptr_of(np.bincount(rows)), indices, lists["score"].to_numpy())
             _replace_edges(lock, "RECOMMENDED", edges, names.tolist(), items.tolist())
             without_list.difference_update(names.tolist())
             advance(len(names))
@@ -56,7 +56,7 @@ def clear_forgotten(lock: Lock, users: Sequence[str]) -> None:
 
 
 def _replace_edges(
-    lock: Lock, kind: str, edges: CSR, users: list[str], ends: list[str], extras: Array | None = None
+    lock: Lock, kind: str, edges: CSR, users: list[str], ends: list[str], extras: Floats | None = None
 ) -> None:
     names = np.array(ends, object)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sized
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Literal
@@ -66,9 +67,8 @@ def add(lock: Lock, data: Dataset) -> LoadReport:
         lock.change_state({"scales": data.scales._replace(rating=_scale_so_far(database, data) or data.scales.rating)})
     report = write_dataset(lock, data, load)
     rows = map(len, (data.ratings, data.trust, data.seen, data.items))
-    owed = (
-        state.loading if any(map(int.__lt__, rows, state.loading, strict=False)) else None
-    )  # format 1 knew only a load's size
+    # Format 1 knew only a load's size.
+    owed = state.loading if any(map(int.__lt__, rows, state.loading, strict=False)) else None
     if owed or database.read("other_loads", load=load):
         report.notes.append(
             "Another load is still cut short: run that one again too. Its rows then count as the later."
@@ -118,14 +118,8 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
 
 
 def sizes_of(data: Dataset) -> dict[str, int]:
-    sizes = (
-        len(data.user_ids),
-        len(data.item_ids),
-        len(data.ratings),
-        len(data.trust),
-        len(data.interactions.seen.indices),
-    )
-    return dict(zip(KINDS, sizes, strict=True))
+    tables: list[Sized] = [data.user_ids, data.item_ids, data.ratings, data.trust, data.interactions.seen.indices]
+    return dict(zip(KINDS, map(len, tables), strict=True))
 
 
 def stored_category(joined: object) -> str | list[str] | None:
@@ -141,20 +135,20 @@ def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, d
     if start >= len(edges.indices):
         return Counter()
     ends, user_keys = users if table == "trust" else data.item_ids.ids, keys_of(users)
-    names, owners = np.array(ends, object), edges.row_indices()
-    owner_keys, end_keys = user_keys[owners], keys_of(ends)[edges.indices]
-    keys = edge_keys(table, owner_keys, end_keys)
+    names, sources = np.array(ends, object), edges.row_indices()
+    source_keys, end_keys = user_keys[sources], keys_of(ends)[edges.indices]
+    keys = edge_keys(table, source_keys, end_keys)
     extras = _microseconds(data.times(table)), keys, end_keys if table == "trust" else None
 
     def parameters(first: int, last: int) -> dict[str, Any]:
-        part, low, high = edges._replace(indptr=edges.indptr.clip(first, last)), owners[first], owners[last - 1] + 1
+        part, low, high = edges._replace(indptr=edges.indptr.clip(first, last)), sources[first], sources[last - 1] + 1
         rows = zip(rows_by_user(part, users, names, low, high, *extras), user_keys[low:high].tolist(), strict=True)
         return {"rows": [[*row, key] for row, key in rows if row[1]], "load": load, "done": offset + last}
 
-    sizes = np.ones(len(owners), np.int8)
+    sizes = np.ones(len(sources), np.int8)
     tally = write_batches(lock, f"load_{table}", sizes, parameters, f"Writing {KINDS[kind]}", start)
     removed, forgotten = _progress(lock, load).values("removed", "forgotten")
-    due = ~np.isin(keys, removed) & ~np.isin(owner_keys, forgotten)
+    due = ~np.isin(keys, removed) & ~np.isin(source_keys, forgotten)
     if table == "trust":
         due &= ~np.isin(end_keys, forgotten)
     if tally["written"] < due[start:].sum():  # a failed MATCH drops its row without a word
@@ -188,11 +182,9 @@ def _digest(data: Dataset) -> str:
 def _scale_so_far(database: Database, data: Dataset) -> Range | None:
     """Ratings given one at a time set no scale, but the first load's must hold them."""
     low, high = database.read("rating_range")[0]
-    return (
-        None
-        if low is None or data.ratings.empty
-        else spanning((low, high), data.scales.rating or rating_scale_of(data.ratings["rating"]))
-    )
+    if low is None or data.ratings.empty:
+        return None
+    return spanning((low, high), data.scales.rating or rating_scale_of(data.ratings["rating"]))
 
 
 def _microseconds(times: Array | None) -> Array | None:

@@ -113,7 +113,6 @@ def exclusive(
     database: Database, home: Path, command: str, then: Callable[[GraphState, int], None] | None = None
 ) -> Iterator[Lock]:
     """Wait for the lock, and hold it. `then` gets the state as the holder leaves it, and the holder's token."""
-
     claim(database)  # before anything is made on disk
     lock, ended = Lock(database, command), Event()
     holder_file = _holder_file(home, lock.holder)
@@ -147,7 +146,6 @@ def current_holder(database: Database) -> dict[str, str] | None:
 
 def has_died(holder: str, home: Path) -> bool:
     """A holder keeps a file in its home locked, so others there needn't wait for a dead one's lease to end."""
-
     if (path := _holder_file(home, holder)).exists():
         with suppress(OSError), FileLock(path, blocking=False):
             return True

@@ -1,4 +1,4 @@
-"""What the store needs of a server that it starts and stops itself. `local.server` has the one that there is."""
+"""What the store needs of a server that it starts and stops itself. `LocalServer` implements it."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Array, Floats
 from trustgraph.data.ids import is_id
 from trustgraph.data.scales import Range
 from trustgraph.data.vocabulary import Vocabulary
@@ -28,7 +28,7 @@ class Edges(NamedTuple):
 
     sizes: Array
     ends: list[str]
-    values: Array
+    values: Floats
     times: Array | None = None
 
     def rows(self, vocabulary: Vocabulary) -> CSR:
@@ -38,8 +38,8 @@ class Edges(NamedTuple):
         return CSR.of(np.repeat(np.arange(height), self.sizes), vocabulary.numbers(self.ends), self.values, height)
 
     def frame(self, users: list[str], columns: Sequence[str]) -> pd.DataFrame:
-        starts = pd.array(users, dtype="str").take(np.repeat(np.arange(len(users)), self.sizes))
-        frame = pd.DataFrame(dict(zip(columns, (starts, pd.array(self.ends, dtype="str"), self.values), strict=False)))
+        sources = pd.array(users, dtype="str").take(np.repeat(np.arange(len(users)), self.sizes))
+        frame = pd.DataFrame(dict(zip(columns, (sources, pd.array(self.ends, dtype="str"), self.values), strict=False)))
         if self.times is None or np.isnat(self.times).all():
             return frame
         return frame.assign(at=pd.DatetimeIndex(self.times, tz="UTC"))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Indices
 from trustgraph._util.progress import task
 from trustgraph.data.categories import join_categories
 from trustgraph.data.dataset import Dataset
@@ -30,7 +30,7 @@ def fetch_rows(
     database: Database, users: Sequence[str], what: str = ROWS, dated: bool = False
 ) -> tuple[str | None, list[Any]]:
     """The state's version, and a raw row for each of the users in order. An unknown user's row is empty."""
-    names = f"given_users {what} with_version" + ("" if dated else " time_or_mark=no_time")
+    names = f"given_users {what} with_version" + ("" if dated else " time_or_sentinel=no_time")
     empty, found, version = NO_ROW[1:] + ((),) * (3 * dated), {}, None
     for start in range(0, max(len(users), 1), PAGE):
         page = users[start : start + PAGE]
@@ -53,7 +53,7 @@ def valid_rows(
     return mended, faults
 
 
-def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tuple[CSR, Array]:
+def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tuple[CSR, Indices]:
     """Each row's followers, and the rows whose user has too many for them to have been fetched."""
     fetched = [row[len(NO_ROW)] if len(row) > len(NO_ROW) else () for row in rows]
     lists = []

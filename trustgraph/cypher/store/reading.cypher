@@ -18,19 +18,19 @@ CASE WHEN x.value IS NULL THEN CASE WHEN EXISTS { (u)-[y:TRUSTS]-(v) WHERE y = x
 CALL (u) {
   MATCH (u)-[x:TRUSTS]->(v:User) WITH u, x, v LIMIT $most
   RETURN collect(coalesce(v.id, false)) AS trustees, collect(coalesce(%trust_value, false)) AS values,
-         collect(%time_or_mark) AS trusted_at
+         collect(%time_or_sentinel) AS trusted_at
 }
 
 // name: their_rows
 // Seen comes first, so that a pair that is rated meanwhile is in one list at least.
 CALL (u) {
   MATCH (u)-[x:SEEN]->(i:Item) WITH x, i LIMIT $most
-  RETURN collect(coalesce(i.id, false)) AS seen, collect(%time_or_mark) AS seen_at
+  RETURN collect(coalesce(i.id, false)) AS seen, collect(%time_or_sentinel) AS seen_at
 }
 CALL (u) {
   MATCH (u)-[x:RATED]->(i:Item) WITH x, i LIMIT $most
   RETURN collect(coalesce(i.id, false)) AS rated, collect(coalesce(x.rating, false)) AS ratings,
-         collect(%time_or_mark) AS rated_at
+         collect(%time_or_sentinel) AS rated_at
 }
 %trustees
 WITH u, [id, rated, ratings, trustees, values, seen, rated_at, trusted_at, seen_at][..$fields] AS row
@@ -59,7 +59,7 @@ RETURN s.version AS row;
 %given_users
 MATCH (u)-[x:RATED|TRUSTS|SEEN]->(v) WHERE type(x) IN $types AND CASE WHEN x:TRUSTS THEN v:User ELSE v:Item END
 RETURN id, type(x), v.id, CASE WHEN x:RATED THEN x.rating WHEN x:TRUSTS THEN %trust_value ELSE 1.0 END,
-       %time_or_mark, elementId(x);
+       %time_or_sentinel, elementId(x);
 
 // name: page_of_users
 // Pages follow the index, which skips ids that aren't text. Each statement gives its last id first.

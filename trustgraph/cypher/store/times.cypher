@@ -21,7 +21,7 @@ END WHERE -62135596800000000 <= time < 253402300800000000][0] END
 // name: undatable
 (x.at IS NOT NULL AND (%microseconds) IS NULL)
 
-// name: time_or_mark
+// name: time_or_sentinel
 // `collect` drops nulls, so no date is numpy's "not a time", and one that can't be read is false.
 CASE WHEN x.at IS NULL THEN -9223372036854775808 ELSE coalesce(%microseconds, false) END
 

@@ -72,13 +72,10 @@ def _nodes(data: Dataset, schema: Schema) -> dict[str, Columns]:
 
 def _edges(data: Dataset, schema: Schema) -> dict[str, Columns]:
     interactions, first_item = data.interactions, len(data.user_ids)
+    tables = interactions.ratings, interactions.trust, interactions.seen
     ratings, trust, seen = (
         {":START_ID": edges.row_indices(), ":END_ID": edges.indices + first}
-        for edges, first in (
-            (interactions.ratings, first_item),
-            (interactions.trust, 0),
-            (interactions.seen, first_item),
-        )
+        for edges, first in zip(tables, (first_item, 0, first_item), strict=True)
     )
     ratings[f"{schema.rating}:double"] = interactions.ratings.values
     trust[f"{schema.value}:double"] = interactions.trust.values

@@ -69,7 +69,6 @@ def _download_all(jars: list[Jar], folder: Path) -> None:
 
 
 def _download(jar: Jar, folder: Path) -> None:
-
     mirror = os.environ.get(MIRROR_VARIABLE, "").rstrip("/")
     repositories = {"mirror": mirror} if mirror else None
     maven = MavenContext(repo_cache=folder / "incoming", local_repos=[], remote_repos=repositories, timeout=30)

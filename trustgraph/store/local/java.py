@@ -104,7 +104,5 @@ def _memory() -> int:
 
 def _ask(java: str, *arguments: str) -> str:
     environment = {name: value for name, value in os.environ.items() if name not in OPTION_VARIABLES}
-    command = [java, *arguments]
-    return subprocess.run(command, env=environment, capture_output=True, check=True, timeout=60).stdout.decode(
-        "latin-1"
-    )
+    done = subprocess.run([java, *arguments], env=environment, capture_output=True, check=True, timeout=60)
+    return done.stdout.decode("latin-1")
