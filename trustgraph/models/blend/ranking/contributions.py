@@ -1,114 +1,55 @@
 """Splitting an item's score among the things that it came from."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from math import comb
+from typing import Any
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
-from trustgraph.data.interactions import Interactions, UserHistories
-from trustgraph.models.base import Contribution, State
-from trustgraph.models.blend.ranking.candidates import Signal
-from trustgraph.models.blend.ranking.features import MIX, Evidence, Shortlists, within_bounds
-from trustgraph.models.blend.ranking.tables import circle_weights
+from trustgraph._util.arrays import Floats
+from trustgraph.data.interactions import UserHistories
+from trustgraph.models.base import Contribution
+from trustgraph.models.blend.ranking.candidates import Candidates
+from trustgraph.models.blend.signals.base import Signal
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
-from trustgraph.sparse.csr import CSR
 
-CAUSES = (*(name for name in MIX if name != "regression"), "taste", "liked")  # "similar" covers the regression
-
-
-def amounts_of(lists: Shortlists, usual_liking: float, scores: Callable[[Shortlists], Array]) -> dict[str, float]:
-    """Each cause's Shapley value: what switching it on adds to the one item's score, averaged over every order.
-
-    What is left with all of them off is "popularity".
-    """
-    cases = np.arange(2 ** len(CAUSES))
-    on = {cause: (cases >> bit & 1).astype(bool)[:, None] for bit, cause in enumerate(CAUSES)}
-    copies = lists.take(np.zeros(len(cases), np.int64))
-    varied = copies._replace(
-        sums=copies.sums * np.stack([on.get(name, on["similar"]) for name in MIX], axis=1),
-        tastes=copies.tastes * on["taste"],
-        opinions=copies.opinions * on["taste"],
-        liking=np.where(on["liked"], copies.liking, usual_liking),
-    )
-    values = scores(varied)[:, 0]
-    chances = 1 / np.array([len(CAUSES) * comb(len(CAUSES) - 1, size) for size in range(len(CAUSES))])
-    amounts = {"popularity": float(values[0])}
-    for bit, cause in enumerate(CAUSES):
-        without = cases[~on[cause][:, 0]]
-        amounts[cause] = float(chances[np.bitwise_count(without)] @ (values[without | 1 << bit] - values[without]))
-    return amounts
+type Signals = Mapping[str, Signal[Any]]
+type Scoring = Callable[[Candidates], Floats]
 
 
-def parts_of(
-    amounts: dict[str, float],
-    evidence: Evidence,
-    interactions: Interactions,
-    said: ImplicitFeedback,
-    query: UserHistories,
-    item: int,
+def contributions(
+    signals: Signals, scores: Scoring, feedback: ImplicitFeedback, query: UserHistories, item: int
 ) -> list[Contribution]:
-    """Share each cause's amount among the items and people behind it, by what each added to its sum."""
-    signals = evidence.signals(within_bounds(said))
-    items = _terms(signals["similar"], item) + _terms(signals["regression"], item)
-    sources = {
-        "similar": [
-            Contribution("similar_item", term, item=other, rating=_rating(query.ratings, 0, other))
-            for other, term in zip(signals["similar"].clues.indices.tolist(), items.tolist(), strict=True)
-        ],
-        "trustees": _people_terms("trusted", signals["trustees"], interactions, item),
-        "alike": _people_terms("alike", signals["alike"], interactions, item),
-        "circle": _circle_terms(signals["circle"], evidence.state, interactions, query, item),
-    }
-    parts = []
+    """Share each cause's Shapley value among the items and people behind it, by what each added to the evidence."""
+    items, users = np.full((1, 1), item, np.int32), {name: each.fold_in(feedback) for name, each in signals.items()}
+    candidate = Candidates(items, {name: signal.values(users[name], items) for name, signal in signals.items()})
+    base, amounts = shapley_values(signals, scores, candidate)
+    found = [Contribution("popularity", base)]
     for cause, amount in amounts.items():
-        terms = sources.get(cause, [Contribution(cause, 1.0)])
+        terms = defaultdict[Contribution, float](float)
+        for name, signal in signals.items():
+            for term in signal.explain(users[name], query, item) if signal.cause == cause else ():
+                terms[term._replace(amount=0.0)] += term.amount
         # Shares of terms that cancel would explode, so only those on the prevailing side get one.
-        side = np.copysign(1, sum(term.amount for term in terms))
-        prevailing = [term for term in terms if term.amount * side > 0]
-        total = sum(term.amount for term in prevailing)
-        parts += [term._replace(amount=amount * term.amount / total) for term in prevailing]
-    return [part for part in parts if part.amount]
+        side = np.copysign(1, sum(terms.values()))
+        prevailing = {source: term for source, term in terms.items() if term * side > 0}
+        total = sum(prevailing.values())
+        found += [source._replace(amount=amount * term / total) for source, term in prevailing.items()]
+    return [each for each in found if each.amount]
 
 
-def _terms(signal: Signal, item: int) -> Array:
-    """What each of the one user's clues adds to the item's sum."""
-    links = signal.table.take(signal.clues.indices)
-    terms: Array = signal.clues.values * links.sums(links.values * (links.indices == item))
-    return terms
-
-
-def _people_terms(kind: str, signal: Signal, interactions: Interactions, item: int) -> list[Contribution]:
-    terms = zip(signal.clues.indices.tolist(), _terms(signal, item).tolist(), strict=True)
-    return [
-        Contribution(kind, term, (user,), rating=_rating(interactions.ratings, user, item))
-        for user, term in terms
-        if term
-    ]
-
-
-def _circle_terms(
-    signal: Signal, state: State, interactions: Interactions, query: UserHistories, item: int
-) -> list[Contribution]:
-    """The circles' sum, with a name for each rater who is two steps of trust from the user."""
-    raters = np.append(
-        *(rows.row_indices()[rows.indices == item] for rows in (interactions.ratings, interactions.seen))
-    )
-    activity = interactions.ratings.sizes()[raters] + interactions.seen.sizes()[raters]
-    says = circle_weights(state["influence"][raters], activity, state["degrees"][raters])
-    terms, parts, (trustees, trust) = _terms(signal, item), [], query.trust.row(0)
-    for contact, term in zip(signal.clues.indices.tolist(), terms.tolist(), strict=True):
-        if term and contact in trustees[trust > 0]:
-            onward = np.isin(raters, interactions.trusted.row(contact)[0])
-            total = says[onward | np.isin(raters, interactions.trusters.row(contact)[0])].sum()
-            named = onward & (says > 0) & (raters != query.users[0])
-            for rater, say in zip(raters[named].tolist(), says[named].tolist(), strict=True):
-                rating = _rating(interactions.ratings, rater, item)
-                parts.append(Contribution("trusted", term * say / total, (contact, rater), rating=rating))
-    rest = float(terms.sum()) - sum(part.amount for part in parts)
-    return [*parts, Contribution("circle", rest)] if rest > 1e-9 * terms.sum() else parts
-
-
-def _rating(ratings: CSR, row: int, item: int) -> float | None:
-    items, values = ratings.row(row)
-    return next(iter(values[items == item].tolist()), None)
+def shapley_values(signals: Signals, scores: Scoring, candidate: Candidates) -> tuple[float, dict[str, float]]:
+    """The score with every cause off, and what switching each on adds, averaged over every order."""
+    causes = list(dict.fromkeys(signal.cause for signal in signals.values() if signal.cause))
+    subsets = np.arange(2 ** len(causes))
+    varied = candidate.take(np.zeros_like(subsets))
+    for name, signal in signals.items():
+        if signal.cause:
+            varied.values[name][subsets >> causes.index(signal.cause) & 1 == 0] = signal.absent
+    values, amounts = scores(varied)[:, 0], {}
+    chances = 1 / np.array([len(causes) * comb(len(causes) - 1, size) for size in range(len(causes))])
+    for bit, cause in enumerate(causes):
+        without = subsets[subsets >> bit & 1 == 0]
+        amounts[cause] = float(chances[np.bitwise_count(without)] @ (values[without | 1 << bit] - values[without]))
+    return float(values[0]), amounts

@@ -1,0 +1,103 @@
+"""Latent factors from truncated SVDs. A user is folded in as the sum of their items' and contacts' factors."""
+
+from typing import ClassVar
+
+import numpy as np
+lazy from scipy.sparse import diags_array, hstack
+
+from trustgraph._util.arrays import Floats, Indices
+from trustgraph._util.compiled import vector_kernel
+from trustgraph.models.base import State
+from trustgraph.models.blend.signals.base import Fitted, Signal, TrainingData, signed_log
+from trustgraph.models.blend.signals.feedback import ImplicitFeedback
+from trustgraph.models.blend.signals.statistics import biases_and_residuals
+from trustgraph.sparse.csr import CSR
+lazy from trustgraph.sparse.svd import randomised_svd
+
+RANKS = frozendict(tastes=64, opinions=8)
+ITERATIONS = 8
+LEAST_COUNT = 3.5  # for factors of one's own
+CONTACT_WEIGHT = 0.3  # beside an item's
+
+
+class Factors(Signal[CSR]):
+    """`places` gives the row of factors of each item, then of each person. Rare ones share row 0, all zeros."""
+
+    cause = "taste"
+    key: ClassVar[str]
+    shrinkage: ClassVar[float]  # a user's vector counts for less where it is shorter than this
+
+    def __init__(self, fitted: Fitted) -> None:
+        super().__init__(fitted)
+        self.factors = self.state[self.key].astype(np.float32)
+
+    def values(self, users: CSR, items: Indices) -> Floats:
+        places = self.state["places"][users.indices]
+        weights = CSR(users.indptr, places, users.values * self.state["place_weights"][places])
+        return folded_products(weights, self.factors, self.state["places"][items], self.shrinkage)
+
+
+class Taste(Factors):
+    """Factorises the users' rows [items | contacts]."""
+
+    name, key, shrinkage = "taste", "tastes", 1e-6
+
+    def __init__(self, fitted: Fitted) -> None:
+        super().__init__(fitted)
+        self._norms = np.linalg.norm(self.factors, axis=1)[self.state["places"][: fitted.interactions.n_items]]
+
+    @classmethod
+    def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
+        """Builds the opinions too, which share the places and the weights."""
+        counts = np.append(data.counts, data.degrees)
+        known, places = np.flatnonzero(counts >= LEAST_COUNT), np.zeros(len(counts), np.int32)
+        places[known] = np.arange(1, len(known) + 1)
+        columns = (np.append(np.ones(data.n_items), CONTACT_WEIGHT * data.influence) * (counts + 15) ** -0.45)[known]
+        rows = np.sqrt(data.influence) * (data.sampled.sizes() + CONTACT_WEIGHT * data.degrees + 15) ** -0.4
+        sides = data.sampled.filled(rows).to_scipy(data.n_items), data.contacts.filled(rows).to_scipy(len(rows))
+        residuals = biases_and_residuals(data.sampled, data.liking)[1].scaled(rows).to_scipy(len(counts))
+        state: State = {"places": places, "place_weights": np.append(0, columns).astype(np.float32)}
+        for (key, rank), matrix in zip(RANKS.items(), (hstack(sides, "csr"), residuals), strict=True):
+            weighted = (matrix[:, known] @ diags_array(columns)).astype(np.float32)
+            vectors, singular = randomised_svd(weighted, rank, rng, ITERATIONS)
+            vectors *= singular / singular.max(initial=1e-10) * np.sqrt(len(known) / rank)
+            state[key] = np.pad(vectors, ((1, 0), (0, 0))).astype(np.float16)
+        return state
+
+    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
+        likes, contacts = feedback.sampled.likes, feedback.sampled.contacts
+        both = likes.merged(contacts._replace(indices=contacts.indices + len(self._norms)))
+        return both.with_values(np.ones(len(both.indices)))
+
+    def features(self, values: Floats, items: Indices) -> list[Floats]:
+        norms = self._norms.take(items)
+        return [signed_log(3 * values), values / (norms + 1e-6), np.log(norms + 0.1)]
+
+
+class Opinion(Factors):
+    """Factorises what people liked more or less than expected."""
+
+    name, key, shrinkage = "opinion", "opinions", 0.3
+
+    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
+        return biases_and_residuals(feedback.sampled.likes, self.state["liking"])[1]
+
+
+@vector_kernel
+def folded_products(weights: CSR, factors: Floats, wanted: Indices, shrinkage: float) -> Floats:
+    """p · factors[w] / √(p·p + shrinkage²) for each w in row u of `wanted`, where p = Σ_c weights(u,c) · factors[c]."""
+    dots = np.zeros(wanted.shape, np.float32)
+    for row in range(len(wanted)):
+        user, square = np.zeros(factors.shape[1], np.float32), np.float32(shrinkage**2)
+        for cell in range(weights.indptr[row], weights.indptr[row + 1]):
+            vector, weight = factors[weights.indices[cell]], np.float32(weights.values[cell])
+            for k in range(len(user)):
+                user[k] += weight * vector[k]
+        for k in range(len(user)):
+            square += user[k] * user[k]
+        for place in range(wanted.shape[1]):
+            vector, dot = factors[wanted[row, place]], np.float32(0)
+            for k in range(len(user)):
+                dot += user[k] * vector[k]
+            dots[row, place] = dot / np.sqrt(square)
+    return dots

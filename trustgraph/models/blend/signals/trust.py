@@ -1,0 +1,75 @@
+"""What a user's trustees and followers like, and what the contacts of those people have."""
+
+import numpy as np
+
+from trustgraph._util.arrays import Floats
+from trustgraph.data.interactions import UserHistories
+from trustgraph.models.base import Contribution, State
+from trustgraph.models.blend.signals.base import Fitted, LinkSignal, TrainingData, link_counts, rating_of
+from trustgraph.models.blend.signals.feedback import ImplicitFeedback
+from trustgraph.sparse.csr import CSR
+from trustgraph.sparse.products import top_k_product
+
+
+class Followers(LinkSignal):
+    name, cause, weight = "followers", "followers", 0.8
+
+    def __init__(self, fitted: Fitted) -> None:
+        super().__init__(fitted)
+        self.table = fitted.votes
+
+    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
+        return weigh_people(feedback.sampled.followers, self.state, 0.5)
+
+
+class Trustees(Followers):
+    name, cause = "trustees", "trusted"
+
+    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
+        return weigh_people(feedback.sampled.trustees, self.state, 0.5)
+
+    def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
+        return self.rater_terms(users, item)
+
+
+class Circle(LinkSignal):
+    name, cause, weight = "circle", "circle", 5.0
+
+    @classmethod
+    def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
+        weights = _member_weights(data.influence, data.activity, data.degrees)
+        members = data.contacts.with_values(weights[data.contacts.indices]).scaled((data.degrees + 5) ** -0.8)
+        table = top_k_product(members, data.targets, link_counts(data.degrees), data.n_items)
+        return table.astype(np.float16).named("circle")
+
+    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
+        return weigh_people(feedback.sampled.contacts, self.state, 0.0)
+
+    def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
+        """Names each rater who is two steps of trust from the user."""
+        data, (trustees, trust) = self.fitted.interactions, query.trust.row(0)
+        likes, terms, named = self.fitted.likes, self.terms(users, item), []
+        raters = likes.row_indices()[likes.indices == item]
+        weights = _member_weights(self.state["influence"][raters], likes.sizes()[raters], self.state["degrees"][raters])
+        for contact, term in zip(users.indices.tolist(), terms.tolist(), strict=True):
+            if term and contact in trustees[trust > 0]:
+                onward = np.isin(raters, data.trusted.row(contact)[0])
+                total = weights[onward | np.isin(raters, data.trusters.row(contact)[0])].sum()
+                onward &= (weights > 0) & (raters != query.users[0])
+                for rater, weight in zip(raters[onward].tolist(), weights[onward].tolist(), strict=True):
+                    rating = rating_of(data.ratings, rater, item)
+                    named.append(Contribution("trusted", term * weight / total, (contact, rater), rating=rating))
+        rest = float(terms.sum()) - sum(each.amount for each in named)
+        return [*named, Contribution("circle", rest)] if rest > 1e-9 * terms.sum() else named
+
+
+def weigh_people(people: CSR, state: State, degree_discount: float) -> CSR:
+    """By trust and influence. The weights fall with the root of their number."""
+    weights = people.values * state["influence"][people.indices]
+    discounted = people.with_values(weights * (state["degrees"][people.indices] + 5) ** -degree_discount)
+    return discounted.scaled(np.maximum(people.sums(weights), 1) ** -0.5)
+
+
+def _member_weights(influence: Floats, activity: Floats, degrees: Floats) -> Floats:
+    """How much people say about the circles they are in: less, the more items and contacts they have."""
+    return np.asarray(influence * (activity + 5.0) ** -0.7 * (degrees + 5.0) ** -0.6)

@@ -1,0 +1,32 @@
+"""What the users with the most items in common like."""
+
+import numpy as np
+
+from trustgraph.data.interactions import UserHistories
+from trustgraph.models.base import Contribution, State
+from trustgraph.models.blend.signals.base import Fitted, LinkSignal, TrainingData
+from trustgraph.models.blend.signals.feedback import ImplicitFeedback
+from trustgraph.sparse.csr import CSR
+from trustgraph.sparse.products import top_k_product
+
+RATERS = 200  # of an item, among whom to look for neighbours
+NEIGHBOURS = 30
+
+
+class UserKNN(LinkSignal):
+    name, cause, weight = "alike", "alike", 0.7
+
+    def __init__(self, fitted: Fitted) -> None:
+        super().__init__(fitted)
+        self.table, self._raters = fitted.votes, self.stored("raters")
+
+    @classmethod
+    def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
+        return data.raters.scaled((data.counts + 3) ** -0.4).best(RATERS).astype(np.float16).named("raters")
+
+    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
+        nearest = top_k_product(feedback.items, self._raters, NEIGHBOURS, self.table.n_rows())
+        return nearest.with_values(nearest.values**2).where(nearest.indices != feedback.users[nearest.row_indices()])
+
+    def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
+        return self.rater_terms(users, item)
