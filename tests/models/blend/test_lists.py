@@ -8,13 +8,14 @@ from tests.communities import dataset, random_dataset
 from trustgraph.data.demo import demo_community
 from trustgraph.data.interactions import UserHistories
 from trustgraph.models.blend.ranking.ranker import Ranker
+from trustgraph.models.blend.ranking.training import learn_ranker
 from trustgraph.models.explanations import PHRASES
 from trustgraph.sparse.csr import CSR
 
 
 def fitted(interactions, influence=None, seed=0):
     influence = np.ones(interactions.n_users) if influence is None else influence
-    return Ranker(interactions, Ranker.learn(interactions, influence, seed))
+    return Ranker(interactions, learn_ranker(interactions, influence, seed))
 
 
 def everything(interactions):
@@ -120,7 +121,7 @@ def test_a_newcomer_with_three_contacts_gets_their_circles_genre(club, ranker, s
     assert len(set(tops)) == 5
 
 
-def test_strangers_and_distrust_change_nothing(club, ranker):
+def test_unknown_ids_and_distrust_change_nothing(club, ranker):
     interactions = club.interactions
     item, user = interactions.n_items - 1, interactions.n_users - 1
     odd = newcomer(interactions, [(item, 5), (item, 1)], [(user, 1), (user, 1), (3, -1)], [(user, 1), (3, 1), (4, -1)])

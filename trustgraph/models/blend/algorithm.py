@@ -5,22 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.arrays import Indices, Mask
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import stable_keys
-from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, State, require
+from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, State, prefixed, require, unprefixed
 from trustgraph.models.blend.rating.contributions import reasons
 from trustgraph.models.blend.rating.correction import Correction
 from trustgraph.models.blend.rating.features import Features
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph._util.threads import serial_blas, side_by_side
 lazy from trustgraph.models.blend.ranking.ranker import Ranker
+lazy from trustgraph.models.blend.ranking.training import learn_ranker
 lazy from trustgraph.models.blend.rating.training import learn_network, prepare
 lazy from trustgraph.models.walk.crbm_prtw import default_annotations
 lazy from trustgraph.trust.shilling.influence import influence
 
-LISTS = "lists/"
 MOST_FACTORS = 64
 
 
@@ -44,20 +44,19 @@ class Blend(Algorithm[BlendSettings]):
 
     @classmethod
     def learn(cls, interactions: Interactions, settings: BlendSettings, seed: int) -> State:
-
         anchors, rng = _anchor_numbers(interactions, settings.anchors), np.random.default_rng(seed)
         with serial_blas():
             weights = influence(interactions, anchors) if settings.defence else np.ones(interactions.n_users)
             # Preparing takes the most memory, so nothing runs beside it.
             features, lessons = prepare(interactions, np.maximum(weights, 1e-6), settings.factors, rng)
             lists, network = side_by_side(
-                lambda: Ranker.learn(interactions, weights, seed) if settings.lists else {},
+                lambda: learn_ranker(interactions, weights, seed) if settings.lists else {},
                 lambda: learn_network(lessons, rng),
                 "Learning to blend",
             )
-        return features | network | {LISTS + key: array for key, array in lists.items()}
+        return features | network | prefixed("lists", lists)
 
-    def predict(self, query: UserHistories, rows: Array, items: Array) -> Estimates:
+    def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
         ratings, spreads = np.empty((2, len(rows)))
         for block, case in self._features.pair_features(self._features.standardised(query), rows, items):
             verdicts = self._network.output(case.inputs())
@@ -69,7 +68,7 @@ class Blend(Algorithm[BlendSettings]):
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         return reasons(self._features, self._network, query, item)
 
-    def rank(self, query: UserHistories, allowed: Array, n: int) -> CSR | None:
+    def rank(self, query: UserHistories, allowed: Mask, n: int) -> CSR | None:
         return self._ranker.rank(query, allowed, n) if self.settings.lists else None
 
     def annotations(self) -> Annotations:
@@ -88,12 +87,10 @@ class Blend(Algorithm[BlendSettings]):
 
     @cached_property
     def _ranker(self) -> Ranker:
-
-        state = {key.removeprefix(LISTS): array for key, array in self.state.items() if key.startswith(LISTS)}
-        return Ranker(self.interactions, state)
+        return Ranker(self.interactions, unprefixed("lists", self.state))
 
 
-def _anchor_numbers(interactions: Interactions, anchors: tuple[str, ...]) -> Array:
+def _anchor_numbers(interactions: Interactions, anchors: tuple[str, ...]) -> Indices:
     known, keys = interactions.user_keys[:-1], stable_keys(anchors)
     for anchor, found in zip(anchors, np.isin(keys, known), strict=True):
         require(found, f"The anchor {anchor!r} is not a user in the data.")

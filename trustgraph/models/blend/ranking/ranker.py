@@ -9,14 +9,13 @@ from trustgraph.errors import ModelError
 from trustgraph.models.base import Contribution, State
 from trustgraph.models.blend.ranking.candidates import CANDIDATES, CandidateGenerator, Candidates
 from trustgraph.models.blend.ranking.contributions import contributions
-from trustgraph.models.blend.ranking.softmax import network_of
+from trustgraph.models.blend.ranking.softmax import network_of, outputs_of
 from trustgraph.models.blend.signals import FORMAT_1, all_signals
 from trustgraph.models.blend.signals.base import Fitted
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback, likes_of
 from trustgraph.sparse.csr import CSR, indptr_of
 
 CANDIDATES_AT_ONCE = 32_768
-SCORED_AT_ONCE = 32  # users, so that the hidden layer stays in the cache
 UNIT = 10.0  # brings scores to a size that reads well with two decimals
 
 
@@ -60,10 +59,8 @@ class Ranker:
 
     def _scores(self, candidates: Candidates) -> Floats:
         logits, features = self._generator.features(candidates)
-        if self._network:  # a product for each user, so that a score doesn't depend on who else is in the batch
-            for first in range(0, len(logits), SCORED_AT_ONCE):
-                rows = slice(first, first + SCORED_AT_ONCE)
-                logits[rows] += self._network.activations(features[rows])[-1][..., 0]
+        if self._network:
+            logits += outputs_of(self._network, features)
         return np.asarray(UNIT * np.exp(logits, dtype=np.float64))
 
     def _feedback(self, query: UserHistories) -> ImplicitFeedback:

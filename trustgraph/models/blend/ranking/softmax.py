@@ -17,12 +17,25 @@ STEPS = 100, 3000  # the least and the most
 RATE = 0.01
 LEAST_SCALE = 0.05  # a feature that hardly varied in training must not blow up when it does
 PRIOR = 30.0  # how many lists' worth of evidence holds the weights near 0
+TILE = 64  # candidates in one product; BLAS rounds by shape, and a score must not depend on the other candidates
+TILES_AT_ONCE = 32  # so that the hidden layer stays in the cache
 UNTRAINED = frozendict(inner=np.zeros((0, 0), np.float32), outer=np.zeros(0, np.float32))
 
 
 def network_of(inner: Floats, outer: Floats) -> MLP:
     """From the stored form, in which each row of `inner` has a hidden unit's bias and then its weights."""
     return MLP([inner[:, 1:].T.copy(), outer[:, None].copy()], [inner[:, 0].copy(), np.zeros(1, np.float32)])
+
+
+def outputs_of(network: MLP, features: Floats) -> Floats:
+    """As [list, place], from features as [list, place, feature]."""
+    lists, places, width = features.shape
+    tiles = np.zeros((-(-lists * places // TILE), TILE, width), np.float32)
+    tiles.reshape(-1, width)[: lists * places].reshape(features.shape)[:] = features
+    outputs = np.empty((len(tiles), TILE, 1), np.float32)
+    for first in range(0, len(tiles), TILES_AT_ONCE):
+        outputs[first : first + TILES_AT_ONCE] = network.activations(tiles[first : first + TILES_AT_ONCE])[-1]
+    return outputs.ravel()[: lists * places].reshape(lists, places)
 
 
 def loss_gradient(offsets: Floats, gains: Floats, outputs: Floats) -> Floats:
@@ -42,7 +55,7 @@ def train(features: Floats, offsets: Floats, gains: Floats, rng: np.random.Gener
     steps, total = int(np.clip(EPOCHS * len(features) // BATCH, *STEPS)), float(gains.sum())
     gains = gains * np.float32(len(features) / BATCH / total)
 
-    def optimise(network: MLP, batches: Indices) -> None:
+    def optimise(network: MLP, batches: Indices) -> MLP:
         optimiser = Adam(network)
         for step, batch in enumerate(batches, 1):
             of_outputs = partial(loss_gradient, offsets[batch], gains[batch])
@@ -50,12 +63,15 @@ def train(features: Floats, offsets: Floats, gains: Floats, rng: np.random.Gener
             for gradient, parameter in zip(gradients, optimiser.parameters, strict=True):
                 gradient += PRIOR / total * parameter
             optimiser.step(gradients, RATE * (1 - step / steps))
+        return network
 
     runs = [(_initial_network(width, rng), rng.integers(len(features), size=(steps, BATCH))) for _ in range(MEMBERS)]
-    in_blocks(lambda start, stop: [optimise(*run) for run in runs[start:stop]], MEMBERS, "Training the ranker")
-    (first, last), (biases, offset) = network = ensemble([member for member, _ in runs], means, scales)
+    blocks = in_blocks(lambda start, stop: [optimise(*run) for run in runs[start:stop]], MEMBERS, "Training the ranker")
+    (first, last), (biases, offset) = network = ensemble(
+        [member for block in blocks for member in block], means, scales
+    )
     # The loss leaves the outputs' level open. One more unit, which is always 1, brings it to 0 on average.
-    level = network.activations(features[:1000] * scales + means)[-1].mean() - offset
+    level = outputs_of(network, features[:1000] * scales + means).mean() - offset
     inner = np.vstack([np.column_stack([biases, first.T]), np.eye(1, width + 1)])
     return {"inner": inner.astype(np.float32), "outer": np.append(last, -level).astype(np.float32)}
 

@@ -84,6 +84,8 @@ def _training_lists(
         return TrainingLists(offsets, np.ascontiguousarray(features), gains[hit].astype(np.float32))
 
     def block(start: int, stop: int) -> list[TrainingLists]:
-        return [lists_of(users[first : min(first + LISTS_AT_ONCE, stop)]) for first in range(start, stop, LISTS_AT_ONCE)]
+        return [
+            lists_of(users[first : min(first + LISTS_AT_ONCE, stop)]) for first in range(start, stop, LISTS_AT_ONCE)
+        ]
 
     return [each for found in in_blocks(block, len(users), "Drawing up lists", LISTS_AT_ONCE) for each in found]

@@ -64,7 +64,7 @@ class Fitted:
     @cached_property
     def votes(self) -> CSR:
         """User → a sample of their likes, of which a busy user's count for less."""
-        return self.likes.scaled((self.likes.sizes() + 10) ** -0.5).subsampled(MOST_ITEMS).astype(np.float32)
+        return as_table(self.likes.scaled((self.likes.sizes() + 10) ** -0.5).subsampled(MOST_ITEMS))
 
 
 class Signal[Users](ABC):
@@ -117,9 +117,7 @@ class LinkSignal(Signal[CSR]):
         return self.stored(self.name)
 
     def stored(self, key: str) -> CSR:
-        """A copy, so that all tables have one type in a kernel, even where the state is read-only."""
-        indptr, indices, values = CSR.from_named(key, self.state)
-        return CSR(indptr.copy(), indices.copy(), values.astype(np.float32))
+        return as_table(CSR.from_named(key, self.state))
 
     def values(self, users: CSR, items: Indices) -> Floats:
         """One user's value for one item. Retrieval adds up the same links for many at once."""
@@ -141,6 +139,11 @@ class LinkSignal(Signal[CSR]):
             for user, term in zip(users.indices.tolist(), terms, strict=True)
             if term
         ]
+
+
+def as_table(rows: CSR) -> CSR:
+    """A copy, so that all tables have one type in a kernel, even where the state is read-only."""
+    return CSR(rows.indptr.copy(), rows.indices.copy(), rows.values.astype(np.float32))
 
 
 def link_counts(counts: Floats) -> Indices:
