@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+from trustgraph.models.blend.mlp import MLP
 from trustgraph.models.blend.ranking.retrieval import Catalogue, Links, first_allowed, retrieve
-from trustgraph.models.blend.ranking.softmax import loss_gradient, network_of, outputs_of, train
+from trustgraph.models.blend.ranking.softmax import add_outputs, loss_gradient, train
 from trustgraph.models.blend.signals.factors import folded_products
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import largest, top_k_product
@@ -65,13 +66,16 @@ def test_folded_products_are_dot_products_with_a_normalised_sum(rng):
 def test_the_network_and_its_gradient_match_torch(rng):
     import torch
 
-    network = network_of(rng.standard_normal((5, 4), np.float32), rng.standard_normal(5, np.float32))
+    inner, outer = rng.standard_normal((5, 4), np.float32), rng.standard_normal(5, np.float32)
+    network = MLP([inner[:, 1:].T, outer[:, None]], [inner[:, 0], np.zeros(1, np.float32)])
     features, (offsets, gains) = rng.standard_normal((66, 3), np.float32), rng.random((2, 6, 11), np.float32)
     parameters = [torch.tensor(each, requires_grad=True) for each in network.weights + network.biases]
     first, last, biases, offset = parameters
     outputs = torch.relu(torch.tensor(features) @ first + biases) @ last + offset
     (-torch.tensor(gains) * torch.log_softmax(torch.tensor(offsets) + outputs.reshape(6, 11), 1)).sum().backward()
-    assert np.allclose(network.activations(features)[-1], outputs.detach().numpy(), atol=1e-5)
+    logits = offsets.copy()
+    add_outputs(inner, outer, features.reshape(6, 11, 3).swapaxes(1, 2).copy(), logits)
+    assert np.allclose(logits - offsets, outputs.detach().numpy().reshape(6, 11), atol=1e-5)
     gradients = network.gradients(features, partial(loss_gradient, offsets, gains))
     for ours, parameter in zip(gradients, parameters, strict=True):
         assert np.allclose(ours, parameter.grad.numpy(), atol=1e-3)
@@ -81,9 +85,10 @@ def test_training_learns_a_curve_in_the_features_own_units(rng):
     features = rng.normal(50, 10, (2000, 8, 1)).astype(np.float32)
     best = np.abs(features[..., 0] - 50).argmax(axis=1)
     state = train(features.copy(), np.zeros((2000, 8), np.float32), np.eye(8, dtype=np.float32)[best], rng)
-    outputs = outputs_of(network_of(**state), features)
+    outputs = np.zeros((2000, 8), np.float32)
+    add_outputs(state["inner"], state["outer"], features.swapaxes(1, 2).copy(), outputs)
     assert np.mean(outputs.argmax(axis=1) == best) > 0.9
-    assert abs(outputs[:1000].mean()) < 1e-3
+    assert abs(outputs.mean()) < 0.1
 
 
 def test_subsampling_bounds_long_rows_and_spreads_over_them():

@@ -50,7 +50,7 @@ class CandidateGenerator:
         return Candidates(items, values | {each.name: each.values(users[each.name], items) for each in others})
 
     def features(self, candidates: Candidates) -> tuple[Floats, Floats]:
-        """The logarithms of the retrieval scores as [user, place], and features as [user, place, feature]."""
+        """The logarithms of the retrieval scores as [user, place], and features as [user, feature, place]."""
         items, values = candidates
         linked = np.maximum(sum(values[signal.name] for signal in self._linked), 0)
         columns = [np.log(values["liking"] * (self._popularity.take(items) + linked))]
@@ -59,4 +59,4 @@ class CandidateGenerator:
         features = np.empty((len(items), len(columns), items.shape[1]), np.float32)
         for number, column in enumerate(columns):
             features[:, number] = column
-        return np.where(items >= 0, columns[0], -np.inf), features.swapaxes(1, 2)
+        return np.where(items >= 0, columns[0], -np.inf), features

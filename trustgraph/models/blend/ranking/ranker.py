@@ -9,7 +9,7 @@ from trustgraph.errors import ModelError
 from trustgraph.models.base import Contribution, State
 from trustgraph.models.blend.ranking.candidates import CANDIDATES, CandidateGenerator, Candidates
 from trustgraph.models.blend.ranking.contributions import contributions
-from trustgraph.models.blend.ranking.softmax import network_of, outputs_of
+from trustgraph.models.blend.ranking.softmax import add_outputs
 from trustgraph.models.blend.signals import FORMAT_1, all_signals
 from trustgraph.models.blend.signals.base import Fitted
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback, likes_of
@@ -32,7 +32,6 @@ class Ranker:
             raise ModelError(f"The model uses the signal {min(unknown)!r}, which this release lacks. Fit it again.")
         fitted = Fitted(interactions, likes_of(interactions.ratings, interactions.seen, state["standard"]), state)
         self._generator = CandidateGenerator(fitted, (kinds[name] for name in names))
-        self._network = network_of(state["inner"], state["outer"]) if len(state["outer"]) else None
 
     def rank(self, query: UserHistories, allowed: Mask, n: int) -> CSR:
         """For each user, the scores of the best `n` allowed items that the user hasn't rated or seen."""
@@ -59,8 +58,7 @@ class Ranker:
 
     def _scores(self, candidates: Candidates) -> Floats:
         logits, features = self._generator.features(candidates)
-        if self._network:
-            logits += outputs_of(self._network, features)
+        add_outputs(self.state["inner"], self.state["outer"], features, logits)
         return np.asarray(UNIT * np.exp(logits, dtype=np.float64))
 
     def _feedback(self, query: UserHistories) -> ImplicitFeedback:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
-from trustgraph._util.compiled import in_blocks
+from trustgraph._util.compiled import in_blocks, kernel
 from trustgraph.models.base import State
 from trustgraph.models.blend.mlp import MLP, Adam, ensemble
 
@@ -17,25 +17,25 @@ STEPS = 100, 3000  # the least and the most
 RATE = 0.01
 LEAST_SCALE = 0.05  # a feature that hardly varied in training must not blow up when it does
 PRIOR = 30.0  # how many lists' worth of evidence holds the weights near 0
-TILE = 64  # candidates in one product; BLAS rounds by shape, and a score must not depend on the other candidates
-TILES_AT_ONCE = 32  # so that the hidden layer stays in the cache
 UNTRAINED = frozendict(inner=np.zeros((0, 0), np.float32), outer=np.zeros(0, np.float32))
 
 
-def network_of(inner: Floats, outer: Floats) -> MLP:
-    """From the stored form, in which each row of `inner` has a hidden unit's bias and then its weights."""
-    return MLP([inner[:, 1:].T.copy(), outer[:, None].copy()], [inner[:, 0].copy(), np.zeros(1, np.float32)])
+@kernel
+def add_outputs(inner: Floats, outer: Floats, features: Floats, logits: Floats) -> None:
+    """Apply the stored network, whose rows of `inner` each hold a hidden unit's bias and then its weights.
 
-
-def outputs_of(network: MLP, features: Floats) -> Floats:
-    """As [list, place], from features as [list, place, feature]."""
-    lists, places, width = features.shape
-    tiles = np.zeros((-(-lists * places // TILE), TILE, width), np.float32)
-    tiles.reshape(-1, width)[: lists * places].reshape(features.shape)[:] = features
-    outputs = np.empty((len(tiles), TILE, 1), np.float32)
-    for first in range(0, len(tiles), TILES_AT_ONCE):
-        outputs[first : first + TILES_AT_ONCE] = network.activations(tiles[first : first + TILES_AT_ONCE])[-1]
-    return outputs.ravel()[: lists * places].reshape(lists, places)
+    Features are [list, feature, place]. BLAS would round by position, so a filter would change an item's score.
+    """
+    unit = np.empty(features.shape[2], np.float32)
+    for row in range(len(features)):
+        for h in range(len(outer)):
+            unit[:] = inner[h, 0]
+            for k in range(features.shape[1]):
+                feature, weight = features[row, k], inner[h, k + 1]
+                for place in range(len(unit)):
+                    unit[place] += weight * feature[place]
+            for place in range(len(unit)):
+                logits[row, place] += outer[h] * max(unit[place], np.float32(0))
 
 
 def loss_gradient(offsets: Floats, gains: Floats, outputs: Floats) -> Floats:
@@ -66,16 +66,17 @@ def train(features: Floats, offsets: Floats, gains: Floats, rng: np.random.Gener
         return network
 
     runs = [(_initial_network(width, rng), rng.integers(len(features), size=(steps, BATCH))) for _ in range(MEMBERS)]
-    blocks = in_blocks(lambda start, stop: [optimise(*run) for run in runs[start:stop]], MEMBERS, "Training the ranker")
+    blocks = in_blocks(lambda lo, hi: [optimise(*run) for run in runs[lo:hi]], MEMBERS, "Training the ranker")
     (first, last), (biases, offset) = network = ensemble(
         [member for block in blocks for member in block], means, scales
     )
     # The loss leaves the outputs' level open. One more unit, which is always 1, brings it to 0 on average.
-    level = outputs_of(network, features[:1000] * scales + means).mean() - offset
+    level = network.activations(sample * scales + means)[-1].mean() - offset
     inner = np.vstack([np.column_stack([biases, first.T]), np.eye(1, width + 1)])
     return {"inner": inner.astype(np.float32), "outer": np.append(last, -level).astype(np.float32)}
 
 
 def _initial_network(width: int, rng: np.random.Generator) -> MLP:
     inner = rng.standard_normal((HIDDEN, width + 1), np.float32) / (width + 1) ** 0.5
-    return network_of(inner, 0.05 * rng.standard_normal(HIDDEN, np.float32))
+    outer = 0.05 * rng.standard_normal((HIDDEN, 1), np.float32)
+    return MLP([inner[:, 1:].T.copy(), outer], [inner[:, 0].copy(), np.zeros(1, np.float32)])

@@ -81,7 +81,7 @@ def _training_lists(
         gains = np.where(likes > NEUTRAL, 1, likes) * weights[:, None]
         hit = np.flatnonzero(gains.any(axis=1))
         offsets, features = generator.features(candidates.take(hit))
-        return TrainingLists(offsets, np.ascontiguousarray(features), gains[hit].astype(np.float32))
+        return TrainingLists(offsets, features.swapaxes(1, 2).copy(), gains[hit].astype(np.float32))
 
     def block(start: int, stop: int) -> list[TrainingLists]:
         return [
