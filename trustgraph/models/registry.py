@@ -1,6 +1,6 @@
 """The models by name. Each is imported when it is first used."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 lazy from typing import Any
 
 from trustgraph.errors import InputError
@@ -28,6 +28,5 @@ MODELS = frozendict({
 def algorithm_named(name: str) -> type[Algorithm[Any]]:
     if name not in MODELS:
         raise InputError(f"There is no model {name!r}. The models are {', '.join(MODELS)}.")
-    module, _, attribute = MODELS[name].rpartition(".")
-    algorithm: type[Algorithm[Any]] = getattr(import_module(f"trustgraph.models.{module}"), attribute)
+    algorithm: type[Algorithm[Any]] = resolve_name(f"trustgraph.models.{MODELS[name]}")
     return algorithm

@@ -1,7 +1,7 @@
 """From users' feedback to their candidates, and to the features by which those are ranked."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Candidates(NamedTuple):
 class CandidateGenerator:
     """The retrieval score is liking(i) · (popularity(i) + Σ_s x_s(u,i)), over the signals s that have links."""
 
-    def __init__(self, fitted: Fitted, kinds: Iterable[type[Signal[Any]]]) -> None:
+    def __init__(self, fitted: Fitted, kinds: Iterable[type[Signal]]) -> None:
         self.fitted, self.signals = fitted, {kind.name: kind(fitted) for kind in kinds}
         self._linked = [signal for signal in self.signals.values() if isinstance(signal, LinkSignal)]
         counts, self._liking = fitted.state["counts"] + np.float32(0.1), fitted.state["liking"]

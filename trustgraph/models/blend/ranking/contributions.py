@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from math import comb
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from trustgraph.models.blend.ranking.candidates import Candidates
 from trustgraph.models.blend.signals.base import Signal
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 
-type Signals = Mapping[str, Signal[Any]]
+type Signals = Mapping[str, Signal]
 type Scoring = Callable[[Candidates], Floats]
 
 

@@ -3,7 +3,6 @@
 from importlib import import_module
 from inspect import getmembers
 from pkgutil import iter_modules
-from typing import Any
 
 from trustgraph.models.blend.signals.base import Signal
 
@@ -14,7 +13,7 @@ FORMAT_1 = (
 )
 
 
-def all_signals() -> dict[str, type[Signal[Any]]]:
+def all_signals() -> dict[str, type[Signal]]:
     modules = (import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__))
     classes = (each for module in modules for _, each in getmembers(module, lambda each: isinstance(each, type)))
     found = {each.name: each for each in classes if issubclass(each, Signal) and "name" in vars(each)}

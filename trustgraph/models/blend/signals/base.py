@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class Fitted:
         return as_table(self.likes.scaled((self.likes.sizes() + 10) ** -0.5).subsampled(MOST_ITEMS))
 
 
-class Signal[Users](ABC):
+class Signal(ABC):
     """One kind of evidence that a user will like an item."""
 
     name: ClassVar[str]  # stored with the model
@@ -87,37 +87,35 @@ class Signal[Users](ABC):
         """The tables to store."""
         return {}
 
-    @abstractmethod
-    def fold_in(self, feedback: ImplicitFeedback) -> Users:
-        """The users' side, from their rows as they are now."""
+    def fold_in(self, feedback: ImplicitFeedback) -> Any:
+        """The users' side, a row for each, from their feedback as it is now."""
+        return feedback.items
 
     @abstractmethod
-    def values(self, users: Users, items: Indices) -> Floats:
+    def values(self, users: Any, items: Indices) -> Floats:
         """The evidence as [user, place] or [user, component, place], for candidates given as [user, place]."""
 
     def features(self, values: Floats, items: Indices) -> list[Floats]:
         """The network's inputs, each of which broadcasts to [user, place]."""
         return [signed_log(values)] if values.ndim == 2 else list(values.swapaxes(0, 1))
 
-    def explain(self, users: Users, query: UserHistories, item: int) -> list[Contribution]:
+    def explain(self, users: Any, query: UserHistories, item: int) -> list[Contribution]:
         """The terms of the one user's evidence. The cause's part of the score is shared in proportion to them."""
         return [Contribution(str(self.cause), 1.0)]
 
 
-class LinkSignal(Signal[CSR]):
+class LinkSignal(Signal):
     """A signal that also retrieves candidates: x(u,i) = weight · Σ_s users(u,s) · table(s,i).
 
     The sources s are items, people or categories.
     """
 
     weight: ClassVar[float]  # in the retrieval score, which ranks alone where there is too little data to learn from
+    key: ClassVar[str | None]  # of the table in the state; with None, the sources are people and link to their likes
 
     @cached_property
     def table(self) -> CSR:
-        return self.stored(self.name)
-
-    def stored(self, key: str) -> CSR:
-        return as_table(CSR.from_named(key, self.state))
+        return as_table(CSR.from_named(self.key, self.state)) if self.key else self.fitted.votes
 
     def values(self, users: CSR, items: Indices) -> Floats:
         """One user's value for one item. Retrieval adds up the same links for many at once."""
@@ -131,8 +129,9 @@ class LinkSignal(Signal[CSR]):
         links = self.table.take(users.indices)
         return np.asarray(users.values * links.sums(links.values * (links.indices == item)))
 
-    def rater_terms(self, users: CSR, item: int) -> list[Contribution]:
-        """The terms of a signal whose sources are people, with their ratings."""
+    def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
+        if self.key:
+            return super().explain(users, query, item)
         ratings, terms = self.fitted.interactions.ratings, self.terms(users, item).tolist()
         return [
             Contribution(str(self.cause), term, (user,), rating=rating_of(ratings, user, item))

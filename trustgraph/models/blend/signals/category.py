@@ -9,7 +9,7 @@ from trustgraph.sparse.csr import CSR
 
 
 class Category(LinkSignal):
-    name, cause, weight = "category", "category", 0.05
+    name, key, cause, weight = "category", "category", "category", 0.05
 
     def __init__(self, fitted: Fitted) -> None:
         super().__init__(fitted)
@@ -19,7 +19,7 @@ class Category(LinkSignal):
     def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
         n_categories = data.categories.indices.max(initial=-1) + 1
         members = unit_rows(data.categories).scaled(data.counts + 1).transposed(n_categories)
-        return members.scaled(1 / (members.sums() + 10)).best(LINKS).astype(np.float16).named("category")
+        return members.scaled(1 / (members.sums() + 10)).best(LINKS).astype(np.float16).named(cls.key)
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         of_items = self._categories.take(feedback.items.indices).scaled(feedback.items.values)

@@ -20,7 +20,7 @@ LEAST_COUNT = 3.5  # for factors of one's own
 CONTACT_WEIGHT = 0.3  # beside an item's
 
 
-class Factors(Signal[CSR]):
+class Factors(Signal):
     """`places` gives the row of factors of each item, then of each person. Rare ones share row 0, all zeros."""
 
     cause = "taste"

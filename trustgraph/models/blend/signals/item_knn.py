@@ -5,8 +5,7 @@ lazy from scipy.linalg import inv
 
 from trustgraph.data.interactions import UserHistories
 from trustgraph.models.base import Contribution, State
-from trustgraph.models.blend.signals.base import LINKS, Fitted, LinkSignal, TrainingData, link_counts, rating_of
-from trustgraph.models.blend.signals.feedback import ImplicitFeedback
+from trustgraph.models.blend.signals.base import LINKS, LinkSignal, TrainingData, link_counts, rating_of
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import top_k_product
 
@@ -16,16 +15,13 @@ RIDGE = 22.0
 
 
 class ItemKNN(LinkSignal):
-    name, cause, weight = "similar", "similar_item", 1.0
+    name, key, cause, weight = "similar", "similar", "similar_item", 1.0
 
     @classmethod
     def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
         raters, n_items = data.raters.scaled((data.counts + 10) ** -0.7), data.n_items
         table = top_k_product(raters, data.targets, link_counts(data.counts), n_items, CSR.identity(n_items))
-        return table.astype(np.float16).named("similar")
-
-    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
-        return feedback.items
+        return table.astype(np.float16).named(cls.key)
 
     def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
         return [
@@ -37,11 +33,7 @@ class ItemKNN(LinkSignal):
 class EASE(ItemKNN):
     """Steck (2019), on the most rated items: B = I - P / diag(P), with P = (XᵀWX + λI)⁻¹. W discounts busy users."""
 
-    name, weight = "ease", 1.3
-
-    def __init__(self, fitted: Fitted) -> None:
-        super().__init__(fitted)
-        self.table = self.stored("regression")
+    name, key, weight = "ease", "regression", 1.3
 
     @classmethod
     def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
@@ -56,4 +48,4 @@ class EASE(ItemKNN):
         kept = np.argpartition(-np.abs(weights), min(LINKS, len(head) - 1), axis=1)[:, :LINKS]
         values = np.take_along_axis(weights, kept, 1).ravel()
         table = CSR.of(np.repeat(head, kept.shape[1]), head[kept].ravel(), values, data.n_items)
-        return table.where(np.abs(table.values) > 1e-7).astype(np.float16).named("regression")
+        return table.where(np.abs(table.values) > 1e-7).astype(np.float16).named(cls.key)

@@ -9,7 +9,7 @@ from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 
 
-class Liking(Signal[None]):
+class Liking(Signal):
     """The item's shrunken mean like."""
 
     name, cause = "liking", "liked"
@@ -18,16 +18,14 @@ class Liking(Signal[None]):
         super().__init__(fitted)
         self.absent = float(self.state["liking"][-1])
 
-    def fold_in(self, feedback: ImplicitFeedback) -> None: ...
-
-    def values(self, users: None, items: Indices) -> Floats:
+    def values(self, users: CSR, items: Indices) -> Floats:
         return self.state["liking"].take(items)
 
     def features(self, values: Floats, items: Indices) -> list[Floats]:
         return [4 * values]
 
 
-class ItemStatistics(Signal[None]):
+class ItemStatistics(Signal):
     """How many have rated the item, and how active and connected they are."""
 
     name = "item_statistics"
@@ -42,13 +40,11 @@ class ItemStatistics(Signal[None]):
         of_raters = {"rater_activity": data.activity, "rater_degree": data.degrees}
         return {key: data.item_means(data.likes.filled(np.log1p(each)).values) for key, each in of_raters.items()}
 
-    def fold_in(self, feedback: ImplicitFeedback) -> None: ...
-
-    def values(self, users: None, items: Indices) -> Floats:
+    def values(self, users: CSR, items: Indices) -> Floats:
         return self._table.take(items, axis=0).swapaxes(1, 2)
 
 
-class UserStatistics(Signal[Floats]):
+class UserStatistics(Signal):
     """The user's numbers of items, trustees and followers, how popular their items are, and their bias."""
 
     name = "user_statistics"
@@ -61,7 +57,7 @@ class UserStatistics(Signal[Floats]):
             likes.with_values(np.log1p(self.state["counts"][likes.indices])).means(),
             biases_and_residuals(likes, self.state["liking"])[0],
         )
-        return np.stack(columns, axis=1, dtype=np.float32)
+        return np.column_stack(columns)
 
     def values(self, users: Floats, items: Indices) -> Floats:
         return users[:, :, None]

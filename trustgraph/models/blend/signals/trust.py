@@ -5,42 +5,38 @@ import numpy as np
 from trustgraph._util.arrays import Floats
 from trustgraph.data.interactions import UserHistories
 from trustgraph.models.base import Contribution, State
-from trustgraph.models.blend.signals.base import Fitted, LinkSignal, TrainingData, link_counts, rating_of
+from trustgraph.models.blend.signals.base import LinkSignal, TrainingData, link_counts, rating_of
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import top_k_product
 
 
-class Followers(LinkSignal):
-    name, cause, weight = "followers", "followers", 0.8
-
-    def __init__(self, fitted: Fitted) -> None:
-        super().__init__(fitted)
-        self.table = fitted.votes
-
-    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
-        return weigh_people(feedback.sampled.followers, self.state, 0.5)
-
-
-class Trustees(Followers):
-    name, cause = "trustees", "trusted"
+class Trustees(LinkSignal):
+    name, key, cause, weight = "trustees", None, "trusted", 0.8
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         return weigh_people(feedback.sampled.trustees, self.state, 0.5)
 
+
+class Followers(LinkSignal):
+    name, key, cause, weight = "followers", None, "followers", 0.8
+
+    def fold_in(self, feedback: ImplicitFeedback) -> CSR:
+        return weigh_people(feedback.sampled.followers, self.state, 0.5)
+
     def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
-        return self.rater_terms(users, item)
+        return [Contribution("followers", 1.0)]  # the user didn't choose them, so none is named
 
 
 class Circle(LinkSignal):
-    name, cause, weight = "circle", "circle", 5.0
+    name, key, cause, weight = "circle", "circle", "circle", 5.0
 
     @classmethod
     def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
         weights = _member_weights(data.influence, data.activity, data.degrees)
         members = data.contacts.with_values(weights[data.contacts.indices]).scaled((data.degrees + 5) ** -0.8)
         table = top_k_product(members, data.targets, link_counts(data.degrees), data.n_items)
-        return table.astype(np.float16).named("circle")
+        return table.astype(np.float16).named(cls.key)
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         return weigh_people(feedback.sampled.contacts, self.state, 0.0)

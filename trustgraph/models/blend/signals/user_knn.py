@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from trustgraph.data.interactions import UserHistories
-from trustgraph.models.base import Contribution, State
-from trustgraph.models.blend.signals.base import Fitted, LinkSignal, TrainingData
+from trustgraph.models.base import State
+from trustgraph.models.blend.signals.base import Fitted, LinkSignal, TrainingData, as_table
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import top_k_product
@@ -14,11 +13,11 @@ NEIGHBOURS = 30
 
 
 class UserKNN(LinkSignal):
-    name, cause, weight = "alike", "alike", 0.7
+    name, key, cause, weight = "alike", None, "alike", 0.7
 
     def __init__(self, fitted: Fitted) -> None:
         super().__init__(fitted)
-        self.table, self._raters = fitted.votes, self.stored("raters")
+        self._raters = as_table(CSR.from_named("raters", self.state))
 
     @classmethod
     def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
@@ -27,6 +26,3 @@ class UserKNN(LinkSignal):
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         nearest = top_k_product(feedback.items, self._raters, NEIGHBOURS, self.table.n_rows())
         return nearest.with_values(nearest.values**2).where(nearest.indices != feedback.users[nearest.row_indices()])
-
-    def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
-        return self.rater_terms(users, item)
