@@ -37,7 +37,7 @@ class BlendSettings(Settings):
 
 
 class Blend(Algorithm[BlendSettings]):
-    """r̂(u,i) = μ + b(u) + b(i) + taste(u)·taste(i) + rest(u,i) + Σ gate(channel,u,i)·pull(channel,u,i)."""
+    """r̂(u,i) = μ + b(u) + b(i) + p(u)·q(i) + offset(u,i) + Σ gate(channel,u,i)·residual(channel,u,i)."""
 
     defaults = BlendSettings()
     writes_clusters = True
@@ -48,19 +48,19 @@ class Blend(Algorithm[BlendSettings]):
         with serial_blas():
             weights = influence(interactions, anchors) if settings.defence else np.ones(interactions.n_users)
             # Preparing takes the most memory, so nothing runs beside it.
-            features, lessons = prepare(interactions, np.maximum(weights, 1e-6), settings.factors, rng)
+            features, training_set = prepare(interactions, np.maximum(weights, 1e-6), settings.factors, rng)
             lists, network = side_by_side(
                 lambda: learn_ranker(interactions, weights, seed) if settings.lists else {},
-                lambda: learn_network(lessons, rng),
+                lambda: learn_network(training_set, rng),
                 "Learning to blend",
             )
         return features | network | prefixed("lists", lists)
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
         ratings, spreads = np.empty((2, len(rows)))
-        for block, case in self._features.pair_features(self._features.standardised(query), rows, items):
-            verdicts = self._network.output(case.inputs())
-            ratings[block], spreads[block] = case.estimates() + verdicts.corrections(case.residuals()), verdicts.spreads
+        for block, pairs in self._features.pair_features(self._features.standardised(query), rows, items):
+            output = self._network.output(pairs.inputs())
+            ratings[block], spreads[block] = pairs.estimates() + output.corrections(pairs.residuals()), output.spreads
         mean, deviation = self.state["standard"]
         ratings, margins = mean + deviation * ratings, deviation * self.state["margin"] * spreads
         return Estimates(ratings, ratings - margins, ratings + margins)
