@@ -52,7 +52,7 @@ def plan_campaign(data: Dataset, seed: int) -> Campaign:
     raters, means = interactions.raters.sizes(), interactions.raters.means()
     levels = np.unique(interactions.ratings.values)
     poor = means < interactions.ratings.values.mean() if len(levels) > 1 else True
-    targets = _some(rng, np.flatnonzero((raters >= FEW) & (raters <= MOST_RATERS) & poor), TARGET_ITEMS)
+    targets = rng.permutation(np.flatnonzero((raters >= FEW) & (raters <= MOST_RATERS) & poor))[:TARGET_ITEMS]
     if not len(targets):
         raise InputError(
             f"Fake accounts need an item to push: one rated below average by {FEW} to {MOST_RATERS} users."
@@ -84,10 +84,10 @@ def plan_campaign(data: Dataset, seed: int) -> Campaign:
     friends = np.hstack(
         [rng.choice(fakes, (len(fakes), TRUSTED_FAKES)), rng.choice(admired, (len(fakes), TRUSTED_REAL))]
     )
-    gullible = _some(rng, np.flatnonzero(interactions.trusted.sizes()), max(each.fooled for each in SCENARIOS))
+    gullible = rng.permutation(np.flatnonzero(interactions.trusted.sizes()))[: max(each.fooled for each in SCENARIOS)]
     return Campaign(
         data.item_ids.names(targets),
-        data.user_ids.names(_some(rng, np.arange(real), WATCHED_USERS)),
+        data.user_ids.names(rng.permutation(real)[:WATCHED_USERS]),
         pd.DataFrame(ratings),
         trust(fakes.repeat(friends.shape[1]), friends.ravel()),
         trust(gullible, rng.choice(fakes, len(gullible))),
@@ -121,7 +121,3 @@ def _exposure(data: Dataset, campaign: Campaign, configs: list[Configuration], s
             reached = lists["user"][lists["item"].isin(campaign.targets)].nunique()
             exposures.append((float(model.predict(pairs)["rating"].mean()), reached / len(campaign.watched)))
     return exposures
-
-
-def _some(rng: np.random.Generator, indices: Indices, most: int) -> Indices:
-    return rng.permutation(indices)[:most]

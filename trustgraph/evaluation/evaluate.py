@@ -19,7 +19,7 @@ from trustgraph.evaluation.configurations import Changes, Configuration, Models,
 from trustgraph.evaluation.measures import VIEWS, list_measures, rating_measures, with_views
 from trustgraph.evaluation.result import Evaluation, digest_of
 from trustgraph.evaluation.splits import PAIR, Fold
-from trustgraph.evaluation.trials import Outcome, Trial, check_leave_one_out, pooled, run_trial
+from trustgraph.evaluation.trials import Outcome, check_leave_one_out, pooled, run_trial
 
 SPLITS = ("holdout", "k-fold", "time", "leave-one-out")
 MOST_FOLDS = 100
@@ -75,11 +75,11 @@ def evaluate(
     if trust_effect:
         networks |= {"shuffled trust": shuffled(data.trust, seed), "no trust": data.trust[:0]}
     trials = [
-        (fold._replace(train=_with_trust(fold.train, trust)), pairs)
+        (fold if trust is fold.train.trust else fold._replace(train=replace(fold.train, trust=trust)), pairs)
         for trust in networks.values()
         for fold, pairs in zip(parts, samples, strict=True)
     ]
-    done = iter(list(map_tasks(run_trial, Trial(configs, seed, lists), trials, scheduler)))
+    done = iter(list(map_tasks(run_trial, (configs, seed, lists), trials, scheduler)))
     outcomes = {name: pooled([next(done) for _ in parts]) for name in networks}
 
     viewed = [with_views(fold.train.ratings, pairs) for fold, pairs in zip(parts, samples, strict=True)]
@@ -106,10 +106,6 @@ def shuffled(trust: pd.DataFrame, seed: int) -> pd.DataFrame:
     members = pd.concat([trust["truster"], trust["trustee"]]).drop_duplicates().sort_values()
     dealt = pd.Series(members.array.take(np.random.default_rng(seed).permutation(len(members))), members.array)
     return trust.assign(truster=trust["truster"].map(dealt), trustee=trust["trustee"].map(dealt))
-
-
-def _with_trust(train: Dataset, trust: pd.DataFrame) -> Dataset:
-    return train if trust is train.trust else replace(train, trust=trust)
 
 
 def _folds(
@@ -149,8 +145,8 @@ def _tables(
     pairs: pd.DataFrame, configs: list[Configuration], outcomes: dict[str, list[Outcome]], span: float
 ) -> Evaluation:
     labels = [config.label for config in configs]
-    real, *altered = ((name, dict(zip(labels, found, strict=True))) for name, found in outcomes.items())
-    by_label, actual = real[1], pairs["rating"].to_numpy() if span else None
+    (_, by_label), *altered = ((name, dict(zip(labels, found, strict=True))) for name, found in outcomes.items())
+    actual = pairs["rating"].to_numpy() if span else None
 
     def measured(answers: pd.DataFrame, view: str) -> dict[str, float]:
         inside = pairs[view].to_numpy()

@@ -1,6 +1,5 @@
 """The papers' experiments. Each takes a Dataset, and returns what `evaluate` does."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
@@ -10,7 +9,7 @@ lazy from scipy.sparse.csgraph import connected_components
 from trustgraph._util.workers import Scheduler
 from trustgraph.data.dataset import Dataset
 from trustgraph.errors import InputError
-from trustgraph.evaluation.configurations import Configuration
+from trustgraph.evaluation.configurations import Configuration, Models
 from trustgraph.evaluation.evaluate import evaluate
 from trustgraph.evaluation.result import Evaluation
 
@@ -59,11 +58,7 @@ def leave_one_out(data: Dataset, **options: Unpack[ExperimentOptions]) -> Evalua
 
     MoleTrust also runs uncentred, which gives the figures of the replication by Guo et al. (2012).
     """
-    models = [
-        Configuration("user-cf", {}),
-        Configuration("moletrust", {}),
-        Configuration("moletrust", {"centred": False}),
-    ]
+    models: Models = ["user-cf", "moletrust", ("moletrust", {"centred": False})]
     result = evaluate(data, models, sweep={"horizon": [1, 2, 3]}, split="leave-one-out", **options)
     result.comparisons = result.comparisons[result.comparisons["label"] == "user-cf"]
     raters = data.interactions.raters
@@ -93,8 +88,4 @@ def network_core(data: Dataset) -> Dataset:
     )
 
 
-EXPERIMENTS: dict[str, Callable[..., Evaluation]] = {
-    "walks": walks,
-    "clusters": clusters,
-    "leave-one-out": leave_one_out,
-}
+EXPERIMENTS = {"walks": walks, "clusters": clusters, "leave-one-out": leave_one_out}

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,25 +24,20 @@ GRID_USERS, GRID_CLUSTERS = 240, 8
 FARTHEST = 6.0
 
 
-class Plot(NamedTuple):
-    title: str
-    legend: str
-    figure: Figure
-
-
-def plots(result: Evaluation) -> Iterator[Plot]:
+def plots(result: Evaluation) -> Iterator[tuple[str, str, Figure]]:
+    """Each figure, after its title and its legend."""
     if result["rmse"].notna().any():
-        yield Plot("Models by view", "RMSE on all of each view's pairs. Further left is better.", by_view(result.views))
+        yield "Models by view", "RMSE on all of each view's pairs. Further left is better.", by_view(result.views)
         for (model, setting), rows in sweeps(result).items():
             name = "α" if setting == "alpha" else setting
             legend = f"{model}, with its other settings fixed. The comparisons tell what is more than noise."
-            yield Plot(f"RMSE against {name}", legend, against(name, rows))
+            yield f"RMSE against {name}", legend, against(name, rows)
     interactions, seed = result.data.interactions, result.record["seed"]
     if len(interactions.trusted.indices):
         strength = default_strength(interactions)
         labels = {radius: clusterings(interactions, strength, radius, seed)[0, :-1] for radius in RADII}
-        yield Plot("Cluster sizes", f"The largest clusters at strength {strength}.", cluster_sizes(labels))
-        yield Plot(
+        yield "Cluster sizes", f"The largest clusters at strength {strength}.", cluster_sizes(labels)
+        yield (
             "Trust distance",
             f"-ln P from each row's user to each column's, for a sample from each of the largest clusters at radius "
             f"{GRID_RADIUS}, and then from the rest of the network. Dark is near.",

@@ -10,11 +10,12 @@ from pathlib import Path
 from string import Template
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from trustgraph._util.atomic import atomic_write
 from trustgraph._util.progress import task
 from trustgraph.errors import InputError
-from trustgraph.evaluation.plots import Plot, plots
+from trustgraph.evaluation.plots import plots
 from trustgraph.evaluation.result import Evaluation
 from trustgraph.evaluation.sections import Section, sections
 
@@ -32,14 +33,14 @@ def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
 
 
 def _page(result: Evaluation) -> str:
-    data, tables = result.data, list(sections(result, in_full=True))
+    data = result.data
     settings = pd.DataFrame({"model": result["label"], "settings": [json.dumps(each) for each in result["settings"]]})
     facts = [(name, str(value)) for name, value in result.record.items() if value is not None]
     record = pd.DataFrame(facts, columns=["name", "value"])
     parts = [
         *(f'<p class="note">{escape(note)}</p>' for note in result.notes),
-        *map(_table, tables),
-        *map(_figure, plots(result)),
+        *map(_table, sections(result, in_full=True)),
+        *(_figure(*plot) for plot in plots(result)),
         _table(Section("Settings", "Every setting of each model.", settings)),
         _table(Section("Record", "The same data, settings and seed give the same figures.", record)),
     ]
@@ -71,11 +72,11 @@ def _cell(value: object) -> str:
     return f"{value:,}" if type(value) is int else escape(str(value))
 
 
-def _figure(plot: Plot) -> str:
+def _figure(title: str, legend: str, figure: Figure) -> str:
     drawing = BytesIO()
-    plot.figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
     source = f"data:image/svg+xml;base64,{b64encode(drawing.getvalue()).decode()}"
-    return _titled(plot.title, plot.legend, f'<img alt="{escape(plot.title)}" src="{source}">')
+    return _titled(title, legend, f'<img alt="{escape(title)}" src="{source}">')
 
 
 def _titled(title: str, legend: str, html: str) -> str:

@@ -24,26 +24,20 @@ from trustgraph.models.settings import settings_of
 FALLBACK_FOLDS = 10
 
 
-class Trial(NamedTuple):
-    configurations: list[Configuration]
-    seed: int
-    lists: bool
-
-
 class Outcome(NamedTuple):
     answers: pd.DataFrame  # for each pair: predicted, covered, and low and high if the model gives them
     lists: pd.DataFrame | None  # from `judged_lists`
 
 
-def run_trial(trial: Trial, fold: Fold, pairs: pd.DataFrame) -> list[Outcome]:
+def run_trial(trial: tuple[list[Configuration], int, bool], fold: Fold, pairs: pd.DataFrame) -> list[Outcome]:
     """Each configuration's outcome on `pairs`, which are the fold's test pairs or a sample of them."""
-    train, test, one_at_a_time = fold
-    models, outcomes = fitted(train, trial.configurations, trial.seed), []
-    for config in trial.configurations:
+    (configs, seed, with_lists), (train, test, one_at_a_time) = trial, fold
+    models, outcomes = fitted(train, configs, seed), []
+    for config in configs:
         with task(f"Evaluating {config.label}"):
             model, judged = next(models), None
             answers = _left_out(model, pairs) if one_at_a_time else _answers(model, pairs)
-            if trial.lists:
+            if with_lists:
                 lists = model.recommend(ranked_users(train.ratings, test), LIST_LENGTH)
                 judged = judged_lists(train.ratings, test, lists)
             outcomes.append(Outcome(answers, judged))
@@ -60,9 +54,9 @@ def pooled(folds: list[list[Outcome]]) -> list[Outcome]:
     return outcomes
 
 
-def fitted(train: Dataset, configurations: list[Configuration], seed: int) -> Iterator[Model]:
+def fitted(train: Dataset, configs: list[Configuration], seed: int) -> Iterator[Model]:
     model, last = None, None
-    for config in configurations:
+    for config in configs:
         late = algorithm_named(config.model).late_settings
         learned = config.model, {name: value for name, value in config.settings.items() if name not in late}
         if model is None or learned != last:
@@ -74,11 +68,11 @@ def fitted(train: Dataset, configurations: list[Configuration], seed: int) -> It
         yield model
 
 
-def check_leave_one_out(configurations: list[Configuration]) -> None:
+def check_leave_one_out(configs: list[Configuration]) -> None:
     def able(name: str) -> bool:
         return algorithm_named(name).leave_one_out is not Algorithm.leave_one_out
 
-    for config in configurations:
+    for config in configs:
         if not able(config.model):
             raise InputError(
                 f"Leave-one-out would refit {config.model} for every rating. Use k-fold, "

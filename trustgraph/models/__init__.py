@@ -1,1 +1,1 @@
-"""One algorithm a file, behind the interface in `base`."""
+"""The algorithms, behind the interface in `base`."""

@@ -41,13 +41,11 @@ class Baseline(Algorithm[BaselineSettings]):
 
     def item_means(self, items: Indices) -> Floats:
         """μ + b(i): what a user with no ratings would give."""
-        means: Floats = self.state["mean"] + self.state["item_biases"][items]
-        return means
+        return np.asarray(self.state["mean"] + self.state["item_biases"][items])
 
     def user_biases(self, ratings: CSR) -> Floats:
         residuals = ratings.sums(ratings.values - self.item_means(ratings.indices))
-        biases: Floats = residuals / (ratings.sizes() + self.settings.user_shrinkage)
-        return biases
+        return np.asarray(residuals / (ratings.sizes() + self.settings.user_shrinkage))
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
         return Estimates(self.item_means(items) + self.user_biases(query.ratings)[rows])

@@ -4,8 +4,7 @@ from trustgraph._util.arrays import Indices
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Algorithm, Estimates, State
-from trustgraph.models.rbm.machine import Rbm, expected_levels, user_factors
-from trustgraph.models.rbm.settings import CrbmSettings
+from trustgraph.models.rbm.machine import CrbmSettings, Rbm, expected_levels, user_factors
 lazy from trustgraph.models.rbm.training import train
 lazy from trustgraph.models.walk.crbm_prtw import default_annotations
 

@@ -120,7 +120,11 @@ class Model:
                 yield query, allowed, n
 
         for lists in map_tasks(Scorer.recommend, self.scorer, tasks(), scheduler):
-            yield self._list_frame(groups.popleft(), lists)
+            rows = lists.row_indices()
+            users = pd.array(groups.popleft(), dtype="str").take(rows)
+            items = pd.array(self.item_ids.names(lists.indices), dtype="str")
+            ranks = np.arange(len(rows)) - lists.indptr[rows] + 1
+            yield pd.DataFrame({"user": users, "item": items, "rank": ranks, "score": lists.values}, copy=False)
 
     def explain(self, user: Id, item: Id, *, score: float | None = None) -> Explanation:
         """The reasons for the `user`'s predicted rating of `item` or, given its `score` from `recommend`, for that."""
@@ -137,13 +141,6 @@ class Model:
             return self._source(names, size)
         histories = self.scorer.interactions.histories
         return ((group, histories(self.user_ids.numbers(group))) for group in blocks_of(names, size))
-
-    def _list_frame(self, names: list[str], lists: CSR) -> pd.DataFrame:
-        rows = lists.row_indices()
-        users = pd.array(names, dtype="str").take(rows)
-        items = pd.array(self.item_ids.names(lists.indices), dtype="str")
-        ranks = np.arange(len(rows)) - lists.indptr[rows] + 1
-        return pd.DataFrame({"user": users, "item": items, "rank": ranks, "score": lists.values}, copy=False)
 
     def _allowed(self, allow: Ids | None = None, deny: Ids | None = None, category: Ids | None = None) -> Mask:
         allowed = np.full(len(self.item_ids) + 1, allow is None)

@@ -13,15 +13,15 @@ MODELS = frozendict({
     "baseline": "baseline.Baseline",
     "crbm": "crbm.Crbm",
     "crbm-prtw": "walk.crbm_prtw.CrbmPrtw",
-    "trustwalker": "walk.trustwalker.TrustWalker",
-    "tidaltrust": "knn.tidaltrust.TidalTrust",
-    "moletrust": "knn.moletrust.MoleTrust",
+    "trustwalker": "walk.walker.TrustWalker",
+    "tidaltrust": "knn.propagated.TidalTrust",
+    "moletrust": "knn.propagated.MoleTrust",
     "trust-cf": "knn.trust_cf.TrustCf",
-    "trust-clusters": "knn.trust_cf.TrustClusters",
-    "pearson": "knn.user_cf.Pearson",
-    "pearson-clusters": "knn.user_cf.PearsonClusters",
-    "user-cf": "knn.user_cf.UserCf",
-    "item-cf": "knn.item_cf.ItemCf",
+    "trust-clusters": "knn.clustered.TrustClusters",
+    "pearson": "knn.correlation.Pearson",
+    "pearson-clusters": "knn.clustered.PearsonClusters",
+    "user-cf": "knn.correlation.UserCf",
+    "item-cf": "knn.correlation.ItemCf",
 })  # fmt: skip
 
 

@@ -66,7 +66,15 @@ def load_model(folder: str | PathLike[str]) -> Model:
             arrays = dict(archive)
         if json.loads(arrays["copy/description"].tobytes()) != description:
             raise ValueError("its two files don't belong together")
-        return _assembled(description, _from_format_1(arrays) if description["format"] == 1 else arrays)
+        arrays = _from_format_1(arrays) if description["format"] == 1 else arrays
+        name, seed = description["model"], description["seed"]
+        ratings, trust, seen, categories = (CSR.from_named(table, arrays) for table in TABLES)
+        interactions = Interactions(ratings, trust, seen, categories, arrays["community/user_keys"])
+        settings = settings_of(name, description["settings"])
+        algorithm = algorithm_named(name)(interactions, settings, seed, unprefixed("state", arrays))
+        fallback = Baseline(interactions, BaselineSettings(), seed, unprefixed("fallback", arrays))
+        users, items, names = (Vocabulary(json.loads(arrays[key].tobytes())) for key in VOCABULARIES)
+        return Model(name, users, items, names, Scorer(algorithm, fallback, tuple(description["scale"])))
     except FileNotFoundError as error:
         raise ModelError(f"The model file {error.filename} is missing. Fit the model again.") from error
     except (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError) as error:
@@ -78,17 +86,6 @@ def _from_format_1(arrays: dict[str, Array]) -> dict[str, Array]:
     numbers = arrays["community/categories"]
     items = np.flatnonzero(numbers >= 0)
     return arrays | CSR.of(items, numbers[items], 1.0, len(numbers)).named("categories")
-
-
-def _assembled(description: dict[str, Any], arrays: dict[str, Array]) -> Model:
-    name, seed = description["model"], description["seed"]
-    ratings, trust, seen, categories = (CSR.from_named(table, arrays) for table in TABLES)
-    interactions = Interactions(ratings, trust, seen, categories, arrays["community/user_keys"])
-    settings = settings_of(name, description["settings"])
-    algorithm = algorithm_named(name)(interactions, settings, seed, unprefixed("state", arrays))
-    fallback = Baseline(interactions, BaselineSettings(), seed, unprefixed("fallback", arrays))
-    users, items, names = (Vocabulary(json.loads(arrays[key].tobytes())) for key in VOCABULARIES)
-    return Model(name, users, items, names, Scorer(algorithm, fallback, tuple(description["scale"])))
 
 
 def _packed(value: object) -> Array:

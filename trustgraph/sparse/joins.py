@@ -39,19 +39,13 @@ class JoinRows(NamedTuple):
         return offsets
 
 
-class Matches(NamedTuple):
-    pairs: Indices
-    indices: Indices
-    values: Floats  # of the pair's own cell
-    sums: list[Floats]  # of each of the key's value arrays in that column
-
-
 def sparse_join(
     keys: Indices, sizes: Indices, rows_of: Lookup[list[JoinRows]], cells_of: Lookup[CSR], width: int
-) -> Iterator[Matches]:
+) -> Iterator[tuple[Indices, Indices, Floats, list[Floats]]]:
     """Join each pair's cells with its key's on the column index, a block at a time.
 
     A pair has `sizes` cells, from `cells_of`. Many pairs may share a key, which has a row in each of `rows_of`.
+    Yields each match's pair and column, the pair's own value, and the sum there of each of the key's value arrays.
     """
     order = np.flatnonzero(sizes)
     if not len(order):
@@ -76,7 +70,7 @@ def sparse_join(
             numbers = slots[offset]
             sums += [np.bincount(numbers, values, len(filled) + 1)[found[matched]] for values in table.values]
         slots[filled] = 0
-        yield Matches(pairs[rows[matched]], cells.indices[matched], cells.values[matched], sums)
+        yield pairs[rows[matched]], cells.indices[matched], cells.values[matched], sums
 
 
 def blocks(sizes: Indices, groups: Indices | int = 0) -> list[slice]:

@@ -50,15 +50,10 @@ def clusterings(
             centres = np.where(linked, FREE, np.arange(interactions.n_users))
             searches = new_search(interactions.n_users, visits), new_search(interactions.n_users, visits)
             _assign(forward, backward, order, core.copy(), needed, centres, *searches)
-            labels[turn] = _by_size(centres)
+            # Labels go by falling size. The unknown index, which is last and alone, gets the last.
+            _, clusters, sizes = np.unique(centres, return_inverse=True, return_counts=True)
+            labels[turn] = np.argsort(np.argsort(-sizes, kind="stable"))[clusters]
             advance(1)
-    return labels
-
-
-def _by_size(centres: Indices) -> Indices:
-    """Labels from 0 by falling size. The unknown index, which is last and alone, gets the last."""
-    _, clusters, sizes = np.unique(centres, return_inverse=True, return_counts=True)
-    labels: Indices = np.argsort(np.argsort(-sizes, kind="stable"))[clusters]
     return labels
 
 

@@ -39,9 +39,8 @@ class Inference:
         """P(`sources[k]` reaches v), for each cell v in row k of `targets`. Equal sources should lie together."""
         counts, sources = np.zeros(len(targets.indices)), sources.astype(np.int64)
         for batch in self._batches():
-            counts += np.concatenate(
-                in_blocks(partial(_counts, batch, sources, targets), len(sources), "Inferring trust", least=16)
-            )
+            block = partial(_counts, batch, sources, targets)
+            counts += np.concatenate(in_blocks(block, len(sources), "Inferring trust", least=16))
         return counts / self.samples
 
     def grid(self, sources: Indices, targets: Indices) -> Floats:

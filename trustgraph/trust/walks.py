@@ -126,7 +126,8 @@ def _walk_pairs(
             released += walks
             before, variance = variance, tally[4] / tally[2] - (tally[3] / tally[2]) ** 2
             settled = abs(variance - before) <= rules.epsilon * (tally[2] - returned)
-            if released >= rules.min_walks and (settled or (len(stops) and _lacks_rows(groups[:end], graph.known))):
+            lacks_rows = len(stops) > 0 and not graph.known[groups["user"][:end]].all()
+            if released >= rules.min_walks and (settled or lacks_rows):
                 break
         ratings[pair] = tally[1] / tally[0]
     return ratings, groups[:end]
@@ -201,11 +202,3 @@ def _move(groups: Array, start: int, end: int, indptr: Indices, moves: Array) ->
             child.key = scramble(group.key + np.uint64(sent + 1))
             sent, end = sent + child.walks, end + 1
     return end
-
-
-@kernel
-def _lacks_rows(groups: Array, known: Mask) -> bool:
-    lacking = False
-    for group in groups:
-        lacking |= not known[group.user]
-    return lacking

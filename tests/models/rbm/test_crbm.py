@@ -12,8 +12,7 @@ import trustgraph as tg
 from tests.communities import dataset
 from trustgraph.data.demo import demo_community
 from trustgraph.io.public import read_public
-from trustgraph.models.rbm.machine import expected_levels, hidden_probabilities
-from trustgraph.models.rbm.settings import CrbmSettings
+from trustgraph.models.rbm.machine import CrbmSettings, expected_levels, hidden_probabilities
 from trustgraph.models.rbm.training import Trainer, levels_of
 from trustgraph.sparse.csr import CSR
 

@@ -44,7 +44,10 @@ class Blend(Algorithm[BlendSettings]):
 
     @classmethod
     def learn(cls, interactions: Interactions, settings: BlendSettings, seed: int) -> State:
-        anchors, rng = _anchor_numbers(interactions, settings.anchors), np.random.default_rng(seed)
+        known, keys = interactions.user_keys[:-1], stable_keys(settings.anchors)
+        for anchor, found in zip(settings.anchors, np.isin(keys, known), strict=True):
+            require(found, f"The anchor {anchor!r} is not a user in the data.")
+        anchors, rng = np.flatnonzero(np.isin(known, keys)), np.random.default_rng(seed)
         with serial_blas():
             weights = influence(interactions, anchors) if settings.defence else np.ones(interactions.n_users)
             # Preparing takes the most memory, so nothing runs beside it.
@@ -88,10 +91,3 @@ class Blend(Algorithm[BlendSettings]):
     @cached_property
     def _ranker(self) -> Ranker:
         return Ranker(self.interactions, unprefixed("lists", self.state))
-
-
-def _anchor_numbers(interactions: Interactions, anchors: tuple[str, ...]) -> Indices:
-    known, keys = interactions.user_keys[:-1], stable_keys(anchors)
-    for anchor, found in zip(anchors, np.isin(keys, known), strict=True):
-        require(found, f"The anchor {anchor!r} is not a user in the data.")
-    return np.flatnonzero(np.isin(known, keys))

@@ -8,7 +8,6 @@ import numpy as np
 
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import Settings, State
-from trustgraph.models.knn.clustered import ClusterSettings, favouring_clusters, learn_clusters
 from trustgraph.models.knn.neighbourhood import Neighbourhood, NeighbourhoodSettings, Weigher
 from trustgraph.trust.inference import SAMPLES, SAMPLES_AT_ONCE, Inference, check_sampling, default_strength
 from trustgraph.trust.sampling import Samples, count_reaching, new_search
@@ -23,11 +22,6 @@ class TrustCfSettings(NeighbourhoodSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_sampling(self.strength, self.samples, SAMPLES_AT_ONCE)
-
-
-@dataclass(frozen=True)
-class TrustClustersSettings(ClusterSettings, TrustCfSettings):
-    """Each parent checks its own settings."""
 
 
 class TrustCf[S: TrustCfSettings](Neighbourhood[S]):
@@ -48,14 +42,3 @@ class TrustCf[S: TrustCfSettings](Neighbourhood[S]):
 
     def _samples(self, interactions: Interactions) -> Samples:
         return Inference(interactions, float(self.state["strength"]), self.settings.samples, self.seed).both_ways()[0]
-
-
-class TrustClusters(TrustCf[TrustClustersSettings]):
-    defaults = TrustClustersSettings()
-
-    @classmethod
-    def learn(cls, interactions: Interactions, settings: TrustClustersSettings, seed: int) -> State:
-        return learn_clusters(interactions, settings, seed)
-
-    def weigher(self, interactions: Interactions) -> Weigher:
-        return favouring_clusters(super().weigher(interactions), self.settings, self.state)

@@ -1,15 +1,31 @@
-"""A trained conditional, factored RBM: its weights, and one mean-field pass. Nothing here needs torch."""
+"""A conditional, factored RBM: its settings, its weights, and one mean-field pass. Nothing here needs torch."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import in_blocks, kernel, vector_kernel
-from trustgraph.models.base import State
+from trustgraph.models.base import Settings, State, require
 from trustgraph.sparse.csr import CSR
 
 STORED_KEYS = ("levels", "a", "b", "d", "visible_bias", "hidden_bias")
+
+
+@dataclass(frozen=True)
+class CrbmSettings(Settings):
+    hidden: int = 100
+    factors: int = 40
+    learning_rate: float = 0.01
+    max_epochs: int = 40
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(1 <= self.hidden <= 10_000 and 1 <= self.factors <= 1_000, "hidden and factors are out of range.")
+        require(self.learning_rate > 0 and self.max_epochs >= 1, "learning_rate and max_epochs must be above 0.")
+        require(self.device in ("auto", "cpu", "cuda"), "device must be auto, cpu or cuda.")
 
 
 class Rbm(NamedTuple):
@@ -40,14 +56,12 @@ def hidden_probabilities(rbm: Rbm, ratings: CSR, touched: CSR) -> Floats:
     units = ratings.indices.astype(np.int64) * levels + nearest_levels(rbm.levels, ratings.values)
     inputs = _row_sums(rbm.a.reshape(items * levels, factors), ratings.indptr, units) @ rbm.b
     inputs += _row_sums(rbm.d, touched.indptr, touched.indices.astype(np.int64)) + rbm.hidden_bias
-    probabilities: Floats = 0.5 + 0.5 * np.tanh(inputs / 2)
-    return probabilities
+    return np.asarray(0.5 + 0.5 * np.tanh(inputs / 2))
 
 
 def user_factors(rbm: Rbm, ratings: CSR, touched: CSR) -> Floats:
     """Each row's hidden probabilities, taken back through B: all that `expected_level` needs of a user."""
-    factors: Floats = (hidden_probabilities(rbm, ratings, touched) @ rbm.b.T).astype(np.float32)
-    return factors
+    return np.asarray(hidden_probabilities(rbm, ratings, touched) @ rbm.b.T, np.float32)
 
 
 def expected_levels(rbm: Rbm, factors: Floats, rows: Indices, items: Indices) -> Floats:

@@ -11,8 +11,7 @@ from trustgraph._util import limits
 from trustgraph._util.arrays import Array, Floats, Indices
 from trustgraph._util.progress import task
 from trustgraph.errors import InputError
-from trustgraph.models.rbm.machine import Rbm, nearest_levels
-from trustgraph.models.rbm.settings import CrbmSettings
+from trustgraph.models.rbm.machine import CrbmSettings, Rbm, nearest_levels
 from trustgraph.sparse.csr import CSR
 
 VALIDATION_SHARE = 0.1
@@ -44,8 +43,10 @@ class Trainer:
 
     def __init__(self, ratings: CSR, touched: CSR, width: int, levels: Floats, settings: CrbmSettings, seed: int):
         self.ratings, self.touched, self.levels, self.rate = ratings, touched, levels, settings.learning_rate
+        if settings.device == "cuda" and not torch.cuda.is_available():
+            raise InputError("device is 'cuda', but torch finds no GPU.")
+        self.device = torch.device("cuda" if settings.device != "cpu" and torch.cuda.is_available() else "cpu")
         self.epochs = 0
-        self.device = _device(settings.device)
         self.order = np.random.default_rng(seed)
         self.random = torch.Generator(self.device).manual_seed(seed)
         states = len(levels)
@@ -171,9 +172,3 @@ def _best_epochs(ratings: CSR, seen: CSR, width: int, levels: Floats, settings: 
         trainer.epoch()
         errors.append(np.nan_to_num(trainer.error(held_out), nan=np.inf))
     return int(np.argmin(errors))
-
-
-def _device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("device is 'cuda', but torch finds no GPU.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

@@ -11,14 +11,14 @@ from trustgraph._util.progress import task
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State, require
-from trustgraph.models.rbm.machine import Rbm, expected_levels, user_factors
-from trustgraph.models.rbm.settings import CrbmSettings
-from trustgraph.models.walk.walker import Walker, WalkSettings
-from trustgraph.models.walk.weights import Filler, trust_factors, trust_weights, user_similarities
+from trustgraph.models.rbm.machine import CrbmSettings, Rbm, expected_levels, user_factors
+from trustgraph.models.walk.similarity import user_similarities
+from trustgraph.models.walk.walker import TrustWalker, WalkSettings
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import most_reached
 lazy from trustgraph.models.rbm.training import train
-lazy from trustgraph.models.rbm.trust_filling import imputed_trust
+
+CANDIDATES = 20  # for imputed trust, of a user's trustees' trustees
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class CrbmPrtwSettings(WalkSettings, CrbmSettings):
         limits.check_count("imputed_trust", self.imputed_trust, limits.IMPUTED_PER_USER)
 
 
-class CrbmPrtw(Walker[CrbmPrtwSettings]):
+class CrbmPrtw(TrustWalker[CrbmPrtwSettings]):
     """The state holds the similarities and the imputed edges, not the CRBM. α and the last two flags act after it."""
 
     defaults = CrbmPrtwSettings()
@@ -51,16 +51,16 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
         if rbm is None:
             rbm = train(interactions.ratings, interactions.seen, interactions.n_items, settings, seed)
         ratings, extra = interactions.ratings, CSR.empty(interactions.n_users)
-        filler = Filler(rbm, user_factors(rbm, ratings, ratings.merged(interactions.seen)))
+        factors = user_factors(rbm, ratings, ratings.merged(interactions.seen))
         if settings.fill_trust:
-            extra = imputed_trust(interactions, settings.imputed_trust, settings, seed)
+            extra = _filled_trust(interactions, settings.imputed_trust, settings, seed)
         edges = interactions.trust.merged(extra)
-        similarities = edges.with_values(user_similarities(ratings, edges, filler, settings.filling))
+        similarities = edges.with_values(user_similarities(ratings, edges, rbm, factors, settings.filling))
         state = similarities.named("similarities") | extra.named("imputed_trust")
 
         weights = cls(interactions, settings, seed, state).move_weights(interactions.trust)
         gaps = most_reached(weights, ratings, ratings, interactions.n_items, settings.imputed)
-        imputed = gaps.with_values(expected_levels(rbm, filler.factors, gaps.row_indices(), gaps.indices))
+        imputed = gaps.with_values(expected_levels(rbm, factors, gaps.row_indices(), gaps.indices))
         return state | imputed.named("imputed")
 
     def similarities(self, edges: CSR) -> Floats:
@@ -68,8 +68,10 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
         return CSR.from_named("similarities", self.state).at(edges.row_indices(), edges.indices, 0.0)
 
     def weights(self, edges: CSR) -> Floats:
+        """TW(u,v) = (α·t + (1-α)·sim) · σ(TN(v)), floored at 0 (equations 3, 6 and 7). Distrust weighs nothing."""
         alpha = self.settings.alpha if self.settings.similarity else 1.0
-        return trust_weights(edges, self.similarities(edges), self._factors, alpha)
+        weights = (alpha * edges.values + (1 - alpha) * self.similarities(edges)) * self._factors[edges.indices]
+        return np.where(edges.values > 0, np.maximum(weights, 0), 0.0)
 
     def move_weights(self, trust: CSR) -> CSR:
         extra = self.imputed_trust()
@@ -88,8 +90,9 @@ class CrbmPrtw(Walker[CrbmPrtwSettings]):
 
     @cached_property
     def _factors(self) -> Floats:
-        trust = self.interactions.trust
-        return trust_factors(trust) if self.settings.trust_factor else np.ones(trust.n_rows())
+        """σ(TN(v)) for each user v, where TN counts those who trust v."""
+        trusters = np.bincount(self.interactions.trusted.indices, minlength=self.interactions.n_users)
+        return 1 / (1 + np.exp(-trusters)) if self.settings.trust_factor else np.ones(len(trusters))
 
 
 def default_annotations(interactions: Interactions, seed: int, rbm: Rbm | None = None) -> Annotations:
@@ -98,3 +101,21 @@ def default_annotations(interactions: Interactions, seed: int, rbm: Rbm | None =
     with task("Imputing ratings and weighing trust"):
         state = CrbmPrtw.learn(interactions, settings, seed, rbm)
     return CrbmPrtw(interactions, settings, seed, state).annotations()
+
+
+def _filled_trust(interactions: Interactions, count: int, settings: CrbmSettings, seed: int) -> CSR:
+    """Up to `count` new edges for each user, valued at the expected trust of a second RBM, whose items are users.
+
+    Trust rows hold no zeros to learn from. So half of the users two steps away stand for "not trusted" in training,
+    and the other half are the candidates.
+    """
+    trusted, n = interactions.trusted, interactions.n_users
+    stated = interactions.trust.merged(CSR.identity(n))
+    nearby = most_reached(trusted, trusted, stated, n, 2 * max(CANDIDATES, count))
+    untrusted = np.random.default_rng(seed).random(len(nearby.indices)) < 0.5
+    rows = interactions.trust.with_values(np.maximum(interactions.trust.values, 0))
+    rows = rows.merged(nearby.where(untrusted).with_values(np.zeros(untrusted.sum())))
+    rbm, candidates = train(rows, CSR.empty(n), n, settings, seed), nearby.where(~untrusted)
+    values = expected_levels(rbm, user_factors(rbm, rows, rows), candidates.row_indices(), candidates.indices)
+    best = candidates.with_values(values).where(values > 0).best(count)
+    return CSR.of(best.row_indices(), best.indices, best.values, n)

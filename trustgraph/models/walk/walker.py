@@ -1,6 +1,5 @@
-"""What the two walking models share: they differ only in the weights of their moves and in their stop rules."""
+"""TrustWalker (Jamali and Ester 2009). CRBM_PrTW changes only the weights of its moves and its stop rules."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -29,14 +28,17 @@ class WalkSettings(Settings):
         require(self.epsilon >= 0, "epsilon can't be negative.")
 
 
-class Walker[S: WalkSettings](Algorithm[S]):
-    reads_others = True
-    forced_stop: ClassVar[bool]
-    weighted: ClassVar[bool]
+class TrustWalker[S: WalkSettings](Algorithm[S]):
+    """Moves in proportion to stated trust, fails after six moves, and takes the plain mean of its walks."""
 
-    @abstractmethod
+    defaults: ClassVar[Settings] = WalkSettings()
+    reads_others = True
+    forced_stop: ClassVar[bool] = False
+    weighted: ClassVar[bool] = False
+
     def move_weights(self, trust: CSR) -> CSR:
         """What a walk at each user chooses its next move in proportion to."""
+        return trust
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
         return Estimates(walk_pairs(self._graph(query), self._rules, query.users[rows], items))

@@ -93,8 +93,7 @@ def _pushing(ratings: CSR, grouped: Mask, n_items: int, errors: float = 0.0) -> 
     gap = mean - others_mean
     united = squares / np.maximum(size, 1) - mean**2 <= np.maximum(DISCORD, np.abs(gap) / 2) ** 2
     pushed = (size >= LEAST_GROUP) & united & (np.abs(gap) >= np.maximum(PUSH, errors / np.sqrt(others + 1)))
-    pushing: Mask = grouped & pushed[items] & ((values - others_mean[items]) * gap[items] > 0)
-    return pushing
+    return np.asarray(grouped & pushed[items] & ((values - others_mean[items]) * gap[items] > 0))
 
 
 def _group_sizes(pushes: CSR, least: int) -> Floats:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from trustgraph._util.arrays import Array, Floats, Indices, Mask
+from trustgraph._util.arrays import Floats, Indices, Mask
 from trustgraph.data.interactions import Interactions
 from trustgraph.sparse.csr import CSR
 from trustgraph.trust.shilling.campaigns import boosting_sizes, flood_sizes, lockstep_sizes
@@ -40,8 +40,10 @@ def influence(interactions: Interactions, anchors: Sequence[int] | Indices = ())
 
     standings = standing(trusted, [anchored])
     guided = np.count_nonzero(standings) >= RING_SIZE
-    if not guided:
-        standings = standing(trusted, _seeds(_among(trusted, sizes == 1), interactions.user_keys))
+    if not guided:  # start from some members of the largest strongly connected component, each alone
+        groups = _components(_among(trusted, sizes == 1))
+        core = np.flatnonzero(groups == np.bincount(groups).argmax())
+        standings = standing(trusted, list(core[np.argsort(interactions.user_keys[core])[:SEEDS], None]))
     backed = standings >= BACKED
     touched = interactions.ratings.merged(interactions.seen)
     found = [sybil_rings(trusted, standings < level) for level in (BACKED, SUSPECT)]
@@ -76,8 +78,7 @@ def standing(trusted: CSR, seeds: list[Indices]) -> Floats:
         flows /= np.maximum(flows.sum(axis=0), 1e-12)
         received += flows / STEPS
     trusters = np.bincount(trusted.indices, minlength=trusted.n_rows())
-    ratios: Floats = np.median(received, axis=1) * len(trusted.indices) / np.maximum(trusters, 1)
-    return ratios
+    return np.asarray(np.median(received, axis=1) * len(trusted.indices) / np.maximum(trusters, 1))
 
 
 def sybil_rings(trusted: CSR, suspect: Mask) -> Indices:
@@ -88,13 +89,6 @@ def sybil_rings(trusted: CSR, suspect: Mask) -> Indices:
     inbound = np.bincount(targets, ~suspect[trusted.row_indices()], len(sizes))
     closed = (sizes >= RING_SIZE) & (within >= RING_DEGREE * sizes) & (inbound <= RING_INBOUND * within)
     return np.where(closed[groups], groups, -1)
-
-
-def _seeds(trusted: CSR, keys: Array) -> list[Indices]:
-    """Some members of the largest strongly connected component, each alone."""
-    groups = _components(trusted)
-    core = np.flatnonzero(groups == np.bincount(groups).argmax())
-    return list(core[np.argsort(keys[core])[:SEEDS], None])
 
 
 def _if_minority(sizes: Floats, n_raters: int) -> Floats:

@@ -5,19 +5,11 @@ from itertools import chain
 
 import numpy as np
 
-from trustgraph._util.arrays import Indices
 from trustgraph.data.interactions import UserHistories
 from trustgraph.models.base import Contribution
+from trustgraph.models.blend.rating import neighbour_ratings as channels
 from trustgraph.models.blend.rating.correction import Correction
 from trustgraph.models.blend.rating.features import CHANNEL_SHRINKAGE, Features, PairFeatures
-from trustgraph.models.blend.rating.neighbour_ratings import (
-    COSINE,
-    COSINE_SQUARED,
-    COVARIANCE,
-    SAME_CATEGORY,
-    TRUSTEES,
-    TWO_HOP,
-)
 from trustgraph.sparse.csr import CSR
 
 
@@ -29,9 +21,10 @@ def reasons(features: Features, network: Correction, query: UserHistories, item:
     shares: list[dict[int, float]] = [defaultdict(float) for _ in CHANNEL_SHRINKAGE]
     rates, expected = (output.gates / (pair.totals.masses + CHANNEL_SHRINKAGE))[0], pair.expected_values()[0]
     for channel, _, sources, weights, values in chain(*features.neighbours.ratings(own, rows, items)):
+        share = shares[channels.COSINE if channel in (channels.COSINE_SQUARED, channels.COVARIANCE) else channel]
         amounts = rates[channel] * weights * (values - expected[channel])
         for source, amount in zip(sources[weights != 0].tolist(), amounts[weights != 0].tolist(), strict=True):
-            shares[COSINE if channel in (COSINE_SQUARED, COVARIANCE) else channel][source] += amount
+            share[source] += amount
 
     def ablated(changed: PairFeatures) -> float:
         """How much the MLP's offset falls when the features are changed so."""
@@ -42,20 +35,24 @@ def reasons(features: Features, network: Correction, query: UserHistories, item:
 
     unknown = features.users.vectors[-1, 0], features.items.vectors[-1, 0]
     alone = pair.social._replace(trustees=0 * pair.social.trustees, trustee_factors=0 * pair.social.trustee_factors)
-    via = _intermediaries(*features.neighbours.second_hops(own.trust.take(rows)), list(shares[TWO_HOP]))
+    # For each user two hops away, the trustee on the heaviest path to them.
+    first, second = features.neighbours.second_hops(own.trust.take(rows))
+    cells = np.flatnonzero(np.isin(second.indices, list(shares[channels.TWO_HOP])))
+    cells = cells[np.argsort(second.values[cells], kind="stable")]
+    via = dict(zip(second.indices[cells].tolist(), first.indices[second.row_indices()[cells]].tolist(), strict=True))
     uncategorised = pair._replace(category_biases=np.zeros(1))
     terms = [
         Contribution("item_bias", pair.item.biases[0] - unknown[1]),
         Contribution("user_bias", pair.user.biases[0] - unknown[0]),
         Contribution("taste", pair.dots()[0]),
-        *(trusted((user,), amount) for user, amount in shares[TRUSTEES].items()),
-        *(trusted((via[user], user), amount) for user, amount in shares[TWO_HOP].items()),
+        *(trusted((user,), amount) for user, amount in shares[channels.TRUSTEES].items()),
+        *(trusted((via[user], user), amount) for user, amount in shares[channels.TWO_HOP].items()),
         Contribution("trusted_habits", ablated(pair._replace(social=alone))),
         *(
             Contribution("similar_item", amount, item=other, rating=_rating(query.ratings, 0, other))
-            for other, amount in shares[COSINE].items()
+            for other, amount in shares[channels.COSINE].items()
         ),
-        Contribution("category", sum(shares[SAME_CATEGORY].values()) + ablated(uncategorised)),
+        Contribution("category", sum(shares[channels.SAME_CATEGORY].values()) + ablated(uncategorised)),
     ]
     average = sum(map(float, unknown))
     total = (pair.estimates() + output.corrections(pair.residuals()))[0]
@@ -63,13 +60,6 @@ def reasons(features: Features, network: Correction, query: UserHistories, item:
     mean, deviation = features.state["standard"]
     scaled = (term._replace(amount=float(deviation * term.amount)) for term in terms if term.amount)
     return [Contribution("average", float(mean + deviation * average)), *scaled]
-
-
-def _intermediaries(first: CSR, second: CSR, users: list[int]) -> dict[int, int]:
-    """For each of the users, the trustee on the heaviest path to them."""
-    cells: Indices = np.flatnonzero(np.isin(second.indices, users))
-    cells = cells[np.argsort(second.values[cells], kind="stable")]
-    return dict(zip(second.indices[cells].tolist(), first.indices[second.row_indices()[cells]].tolist(), strict=True))
 
 
 def _rating(ratings: CSR, row: int, item: int) -> float:

@@ -63,9 +63,18 @@ def row_sums(rows: CSR, cells: Floats) -> Floats:
     return sums
 
 
-def fold_in_factors(ratings: CSR, items: EntityFeatures, prior: Floats, noise: float) -> Floats:
-    """Each user's bias and factors, by Bayesian regression of standardised ratings on the fixed item factors."""
+def fold_in(ratings: CSR, fitted_items: EntityFeatures, state: State) -> EntityFeatures:
+    """Users' features from their ratings alone, with the items held as they were fitted."""
+    items = fitted_items.take(ratings.indices)
+    attributes = state["item_traits"][ratings.indices]
+    first = rating_features(ratings.values, state["scale"], items.biases, items.counts, attributes)
+    second = second_order(items.stats[:, : OWN_STATS + state["user_traits"].shape[1]])
+    sums = row_sums(ratings, np.concatenate([first, second], axis=1) - state["user_impressions"])
+    # Bias and factors, by Bayesian regression of the standardised ratings on the fixed item factors.
+    prior, noise = state["user_prior"], float(state["noise"])
     x = np.column_stack([np.ones(len(items.vectors)), items.factors])
     precisions = row_sums(ratings, x[:, :, None] * x[:, None]) / noise + np.diag(1 / prior[1])
     rhs = row_sums(ratings, x * (ratings.values - items.biases)[:, None]) / noise + prior[0] / prior[1]
-    return np.linalg.solve(precisions, rhs[..., None])[..., 0]
+    vectors = np.linalg.solve(precisions, rhs[..., None])[..., 0]
+    counts = ratings.sizes().astype(np.float64)
+    return EntityFeatures(vectors, counts, sums / (counts + SHRINKAGE)[:, None])

@@ -6,6 +6,7 @@ A user's or item's vector is (bias, factors), with a Gaussian prior that is lear
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +60,7 @@ class Side:
     def update(self, other: Side, ratings: Floats, noise: Floats) -> None:
         fixed = other.posterior
         targets, variances = ratings - fixed.loo_means[:, 0], (noise + fixed.loo_variances) / self.weights
-
-        def work(first: int, last: int) -> None:
-            regress(self.indptr, self.cells, fixed.loo_means, targets, variances, self.posterior, first, last)
-
+        work = partial(regress, self.indptr, self.cells, fixed.loo_means, targets, variances, self.posterior)
         in_blocks(work, len(self.indptr) - 1, "Learning tastes", least=20_000)
 
     def update_prior(self, weights: Floats, first_variances: Floats) -> None:
@@ -75,8 +73,7 @@ class Side:
     def spreads(self, squares: Floats, shrinkage: float) -> Floats:
         """For each rating, the shrunken mean of its row's other squared errors."""
         others = self.sums(squares)[self.rows] - self.weights * squares
-        spreads: Floats = (others + shrinkage) / (self.sums(1.0)[self.rows] - self.weights + shrinkage)
-        return spreads
+        return np.asarray((others + shrinkage) / (self.sums(1.0)[self.rows] - self.weights + shrinkage))
 
 
 def fit_factors(

@@ -11,16 +11,7 @@ import numpy as np
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import State
-from trustgraph.models.blend.rating.entity_features import (
-    OWN_STATS,
-    SHARED_STATS,
-    SHRINKAGE,
-    EntityFeatures,
-    fold_in_factors,
-    rating_features,
-    row_sums,
-    second_order,
-)
+from trustgraph.models.blend.rating.entity_features import SHARED_STATS, SHRINKAGE, EntityFeatures, fold_in, row_sums
 from trustgraph.models.blend.rating.neighbour_ratings import CHANNELS, USER_CHANNELS, NeighbourIndex, NeighbourRatings
 from trustgraph.sparse.csr import CSR
 
@@ -35,9 +26,6 @@ class SocialFeatures(NamedTuple):
     trustees: Floats
     trustee_factors: Floats
     followers: Floats
-
-    def take(self, rows: Indices) -> SocialFeatures:
-        return SocialFeatures(*(part[rows] for part in self))
 
 
 class ChannelSums(NamedTuple):
@@ -112,7 +100,8 @@ class Features:
             block = slice(start, start + PAIRS_PER_BLOCK)
             categories = self.state["item_traits"][items[block], 0]
             sums = ChannelSums(*(each[block] for each in whole))
-            yield block, PairFeatures(*entities(block), social.take(rows[block]), categories, sums)
+            circles = SocialFeatures(*(each[rows[block]] for each in social))
+            yield block, PairFeatures(*entities(block), circles, categories, sums)
 
     def user_features(self, query: UserHistories) -> EntityFeatures:
         """The fitted features, moved by the difference between folding in the current ratings and the fitted ones."""
@@ -121,7 +110,8 @@ class Features:
         stored = self.users.take(np.where(known, query.users, -1))
         if not query.fresh or all(map(np.array_equal, fitted, query.ratings, strict=True)):
             return stored
-        then, now = self._fold_in(fitted.where(known[fitted.row_indices()])), self._fold_in(query.ratings)
+        then = fold_in(fitted.where(known[fitted.row_indices()]), self.items, self.state)
+        now = fold_in(query.ratings, self.items, self.state)
         kept = (then.counts + SHRINKAGE) / (now.counts + SHRINKAGE)
         stats = now.stats + (stored.stats - then.stats) * kept[:, None]
         return EntityFeatures(now.vectors + stored.vectors - then.vectors, now.counts, stats)
@@ -146,17 +136,6 @@ class Features:
     def _standardised(self, ratings: CSR) -> CSR:
         mean, deviation = self.state["standard"]
         return ratings.with_values((ratings.values - mean) / deviation)
-
-    def _fold_in(self, ratings: CSR) -> EntityFeatures:
-        """Users' features from their ratings alone, with the items held as they were fitted."""
-        state, items = self.state, self.items.take(ratings.indices)
-        attributes = state["item_traits"][ratings.indices]
-        first = rating_features(ratings.values, state["scale"], items.biases, items.counts, attributes)
-        second = second_order(items.stats[:, : OWN_STATS + state["user_traits"].shape[1]])
-        sums = row_sums(ratings, np.concatenate([first, second], axis=1) - state["user_impressions"])
-        vectors = fold_in_factors(ratings, items, state["user_prior"], float(state["noise"]))
-        counts = ratings.sizes().astype(np.float64)
-        return EntityFeatures(vectors, counts, sums / (counts + SHRINKAGE)[:, None])
 
 
 def totals(streams: Sequence[Iterable[NeighbourRatings]], count: int) -> ChannelSums:

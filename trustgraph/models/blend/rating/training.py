@@ -13,7 +13,7 @@ from trustgraph.models.base import State
 from trustgraph.models.blend.rating.correction import train
 from trustgraph.models.blend.rating.entity_features import SHRINKAGE, EntityFeatures, rating_features, second_order
 from trustgraph.models.blend.rating.factors import Side, fit_factors
-from trustgraph.models.blend.rating.features import Features, PairBlocks
+from trustgraph.models.blend.rating.features import Features
 from trustgraph.models.blend.rating.neighbour_ratings import CHANNELS, index_neighbours
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.svd import randomised_svd
@@ -47,7 +47,10 @@ def learn_network(examples: TrainingSet, rng: np.random.Generator) -> State:
     inputs, residuals, targets, weights = (part[sample] for part in examples)
     output = network.output(inputs)
     errors = np.abs(targets - output.corrections(residuals)) / output.spreads
-    return network.state() | {"margin": np.array(_conformal(errors, weights))}
+    # Conformal margin: how many spreads hold COVERAGE of the errors, counting one more, not yet seen, as the worst.
+    order = np.argsort(errors)
+    place = np.searchsorted(np.cumsum(weights[order]), COVERAGE * (weights.sum() + 1))
+    return network.state() | {"margin": np.array(float(np.append(errors[order], WIDEST_MARGIN)[place]))}
 
 
 def prepare(
@@ -76,20 +79,14 @@ def prepare(
     pairs = users.rows[cells], items.rows[cells]
     blocks = features.pairs_from(everyone, *pairs, lambda block: (user.take(block), item.take(block)))
     with task("Gathering evidence"):
-        inputs, residuals, targets = _examples(blocks, ratings.values[cells])
+        first = next(blocks)  # the inputs are the largest array of a fit, so they are filled in place
+        inputs = np.empty((len(cells), first[1].inputs().shape[1]), np.float32)
+        residuals, targets = np.empty((len(cells), len(CHANNELS))), ratings.values[cells]
+        for block, pair in chain([first], blocks):
+            inputs[block], residuals[block] = pair.inputs(), pair.residuals()
+            targets[block] -= pair.estimates()
     state["noise"] = np.array((weights[cells] @ targets**2 + 1) / (weights[cells].sum() + 1))
     return state, TrainingSet(inputs, residuals, targets, weights[cells])
-
-
-def _examples(blocks: PairBlocks, ratings: Floats) -> tuple[Floats, Floats, Floats]:
-    """Inputs, residuals and targets. The inputs are the largest array of a fit, so they are filled in place."""
-    first = next(blocks)
-    inputs = np.empty((len(ratings), first[1].inputs().shape[1]), np.float32)
-    residuals, targets = np.empty((len(ratings), len(CHANNELS))), np.empty(len(ratings))
-    for block, pair in chain([first], blocks):
-        inputs[block], residuals[block] = pair.inputs(), pair.residuals()
-        targets[block] = ratings[block] - pair.estimates()
-    return inputs, residuals, targets
 
 
 def _entity_features(
@@ -151,10 +148,3 @@ def _category_biases(categories: CSR, items: Side) -> Floats:
     others = np.bincount(groups, weights)[groups] - weights
     means = (np.bincount(groups, biases)[groups] - biases) / (others + CATEGORY_SHRINKAGE)
     return categories.with_values(means).means()
-
-
-def _conformal(errors: Floats, weights: Floats) -> float:
-    """Conformal margin: how many spreads hold COVERAGE of the errors, counting one more, not yet seen, as the worst."""
-    order = np.argsort(errors)
-    place = np.searchsorted(np.cumsum(weights[order]), COVERAGE * (weights.sum() + 1))
-    return float(np.append(errors[order], WIDEST_MARGIN)[place])

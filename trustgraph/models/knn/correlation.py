@@ -1,12 +1,11 @@
-"""Neighbours weighted by their Pearson correlation with the user."""
+"""Neighbours weighted by their Pearson correlation with the user, or with the item."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 from trustgraph._util.arrays import Indices
 from trustgraph.data.interactions import Interactions
-from trustgraph.models.base import Contribution, Settings, State, require
-from trustgraph.models.knn.clustered import ClusterSettings, favouring_clusters, learn_clusters
+from trustgraph.models.base import Contribution, Settings, require
 from trustgraph.models.knn.neighbourhood import Neighbourhood, NeighbourhoodSettings, Weigher
 from trustgraph.trust.neighbours import pearson_weights
 
@@ -18,11 +17,6 @@ class CorrelationSettings(NeighbourhoodSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(2 <= self.min_common < 2**31, "min_common must be at least 2: a correlation needs two points.")
-
-
-@dataclass(frozen=True)
-class PearsonClustersSettings(ClusterSettings, CorrelationSettings):
-    """Each parent checks its own settings."""
 
 
 class UserCf[S: CorrelationSettings](Neighbourhood[S]):
@@ -42,12 +36,10 @@ class Pearson(UserCf[CorrelationSettings]):
     defaults = CorrelationSettings(centred=False, min_common=4)
 
 
-class PearsonClusters(UserCf[PearsonClustersSettings]):
-    defaults = PearsonClustersSettings(centred=False, min_common=4)
+class ItemCf(UserCf[CorrelationSettings]):
+    """User CF with the roles swapped: the user's own ratings, weighted by their items' correlation with the target."""
 
-    @classmethod
-    def learn(cls, interactions: Interactions, settings: PearsonClustersSettings, seed: int) -> State:
-        return learn_clusters(interactions, settings, seed)
+    by_item = True
 
-    def weigher(self, interactions: Interactions) -> Weigher:
-        return favouring_clusters(super().weigher(interactions), self.settings, self.state)
+    def reasons(self, interactions: Interactions, subject: int, neighbours: Indices) -> list[Contribution]:
+        return [Contribution("similar_item", 0.0, item=item) for item in neighbours.tolist()]

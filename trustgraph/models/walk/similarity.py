@@ -1,6 +1,6 @@
-"""Trust weights, equations 3, 6 and 7 of Yu and Zhang (2018)."""
+"""The similarity of users whose rows a CRBM has filled (Yu and Zhang 2018)."""
 
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -10,17 +10,10 @@ from trustgraph.models.rbm.machine import Rbm, expected_level
 from trustgraph.sparse.csr import CSR
 
 
-class Filler(NamedTuple):
-    """What fills a gap in a user's row: the CRBM's expected level."""
-
-    rbm: Rbm
-    factors: Floats  # of each user
-
-
-def user_similarities(ratings: CSR, edges: CSR, filler: Filler, filling: bool = True) -> Floats:
+def user_similarities(ratings: CSR, edges: CSR, rbm: Rbm, factors: Floats, filling: bool) -> Floats:
     """sim(u,v) for each edge: the mean-centred cosine of two filled rows, over the items that either user rated.
 
-    Without `filling`, a gap counts as the user's mean.
+    A gap holds the CRBM's expected level, from the user's `factors`. Without `filling`, it holds the user's mean.
     """
     n = ratings.n_rows()
     means = np.where(ratings.sizes() > 0, ratings.means(), ratings.values.mean() if len(ratings.values) else 0.0)
@@ -28,10 +21,7 @@ def user_similarities(ratings: CSR, edges: CSR, filler: Filler, filling: bool = 
     trusters, trustees = edges.row_indices().astype(np.int64), edges.indices.astype(np.int64)
     keys, places = np.unique(np.append(trusters * n + trustees, trustees * n + trusters), return_inverse=True)
     both_ways = CSR.of(keys // n, keys % n, 0.0, n)
-
-    def block(start: int, stop: int) -> Floats:
-        return _one_sided_sums(deviations, means, both_ways, filler, filling, start, stop)
-
+    block = partial(_one_sided_sums, deviations, means, both_ways, rbm, factors, filling)
     sums = np.concatenate(in_blocks(block, n, "Comparing users", least=1_000))
     ours, theirs = sums[places[: len(trusters)]], sums[places[len(trusters) :]]
     own_squares = deviations.sums(deviations.values**2)
@@ -42,19 +32,19 @@ def user_similarities(ratings: CSR, edges: CSR, filler: Filler, filling: bool = 
 
 @kernel
 def _one_sided_sums(
-    deviations: CSR, means: Floats, pairs: CSR, filler: Filler, filling: bool, start: int, stop: int
+    deviations: CSR, means: Floats, pairs: CSR, rbm: Rbm, factors: Floats, filling: bool, start: int, stop: int
 ) -> Floats:
     """For each pair (u,v), over u's items: their share of the dot product, and the squares of v's filled gaps.
 
     The two directions of a pair add up to the whole. The weights of u's items stay in the cache for all u's pairs.
     """
-    levels, a, visible_bias = filler.rbm.levels, filler.rbm.a, filler.rbm.visible_bias
+    levels, a, visible_bias = rbm.levels, rbm.a, rbm.visible_bias
     indptr, items, values = deviations
     sums = np.zeros((pairs.indptr[stop] - pairs.indptr[start], 2))
     for user in range(start, stop):
         for pair in range(pairs.indptr[user], pairs.indptr[user + 1]):
             other, product, squares = pairs.indices[pair], 0.0, 0.0
-            vector, theirs, end = filler.factors[other], indptr[other], indptr[other + 1]
+            vector, theirs, end = factors[other], indptr[other], indptr[other + 1]
             for cell in range(indptr[user], indptr[user + 1]):
                 while theirs < end and items[theirs] < items[cell]:
                     theirs += 1
@@ -66,15 +56,3 @@ def _one_sided_sums(
                     squares += filled**2
             sums[pair - pairs.indptr[start], 0], sums[pair - pairs.indptr[start], 1] = product, squares
     return sums
-
-
-def trust_factors(trust: CSR) -> Floats:
-    """σ(TN(v)) for each user v, where TN counts those who trust v."""
-    factors: Floats = 1 / (1 + np.exp(-np.bincount(trust.indices[trust.values > 0], minlength=trust.n_rows())))
-    return factors
-
-
-def trust_weights(edges: CSR, similarities: Floats, factors: Floats, alpha: float) -> Floats:
-    """TW(u,v) = (α·t + (1-α)·sim) · σ(TN(v)), floored at 0. Distrust weighs nothing."""
-    weights = (alpha * edges.values + (1 - alpha) * similarities) * factors[edges.indices]
-    return np.where(edges.values > 0, np.maximum(weights, 0), 0.0)
