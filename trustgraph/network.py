@@ -1,7 +1,7 @@
 """Questions about the trust network itself: ids in, frames out. They need no ratings."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypedDict, Unpack
+from typing import TypedDict, Unpack
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -36,19 +36,6 @@ class InferenceOptions(Sampling, total=False):
     scheduler: Scheduler
 
 
-class _Users(NamedTuple):
-    names: Names
-    numbers: Indices
-
-
-class _Query(NamedTuple):
-    inference: Inference
-    trustees: _Users
-    named: bool  # whether the trustees were given by name
-    n: int | None
-    unknown_index: int
-
-
 def infer_trust(data: Dataset, sources: Ids | None = None, **options: Unpack[InferenceOptions]) -> pd.DataFrame:
     """How much each of the `sources` in `data`, by default every user, should trust the others that it reaches.
 
@@ -79,12 +66,11 @@ def infer_trust_in_blocks(
     if n is not None:
         limits.check_count("n", n, limits.LIST_LENGTH)
     inference = _inference(data.interactions, strength, samples, seed)
-    trusters, trustees = _users(data, sources), _users(data, targets)
-    query = _Query(inference, trustees, targets is not None, n, data.user_ids.unknown_index)
-    size = max(1, PAIRS_PER_BLOCK // max(len(trustees.names), 1))
-    blocks = (slice(start, start + size) for start in range(0, max(len(trusters.names), 1), size))
-    tasks = ((trusters.names[block], trusters.numbers[block]) for block in blocks)
-    return map_tasks(_answer, query, tasks, scheduler)
+    (names, trusters), (trustee_names, trustees) = _users(data, sources), _users(data, targets)
+    query = inference, trustee_names, trustees, targets is not None, n, data.user_ids.unknown_index
+    size = max(1, PAIRS_PER_BLOCK // max(len(trustees), 1))
+    blocks = (slice(start, start + size) for start in range(0, max(len(trusters), 1), size))
+    return map_tasks(_answer, query, ((names[block], trusters[block]) for block in blocks), scheduler)
 
 
 def cluster(
@@ -114,21 +100,23 @@ def _inference(interactions: Interactions, strength: float | None, samples: int,
     return inference
 
 
-def _users(data: Dataset, users: Ids | None) -> _Users:
+def _users(data: Dataset, users: Ids | None) -> tuple[Names, Indices]:
     if users is None:
-        return _Users(data.user_ids.array, np.arange(len(data.user_ids)))
+        return data.user_ids.array, np.arange(len(data.user_ids))
     names = list(dict.fromkeys(listed_ids(users, "user")))
-    return _Users(pd.array(names, dtype="str"), data.user_ids.numbers(names))
+    return pd.array(names, dtype="str"), data.user_ids.numbers(names)
 
 
-def _answer(query: _Query, names: Names, numbers: Indices) -> pd.DataFrame:
-    inference, trustees, named, n, unknown_index = query
-    grid, samples = inference.grid(numbers, trustees.numbers), inference.samples
+def _answer(
+    query: tuple[Inference, Names, Indices, bool, int | None, int], names: Names, numbers: Indices
+) -> pd.DataFrame:
+    inference, trustee_names, trustees, named, n, unknown_index = query  # named: the trustees were given by name
+    grid, samples = inference.grid(numbers, trustees), inference.samples
     if named:  # all unknown ids share one index, but each is only itself
-        grid[:, trustees.numbers == unknown_index] = 0
-        grid[np.asarray(names)[:, None] == np.asarray(trustees.names)] = 1
+        grid[:, trustees == unknown_index] = 0
+        grid[np.asarray(names)[:, None] == np.asarray(trustee_names)] = 1
     else:
-        grid[numbers[:, None] == trustees.numbers] = 0
+        grid[numbers[:, None] == trustees] = 0
     misses = np.rint((1 - grid) * samples).astype(np.min_scalar_type(samples))  # small integers sort fastest
     order = np.argsort(misses, axis=1, kind="stable")[:, :n]
     ranked = np.take_along_axis(grid, order, axis=1)
@@ -136,7 +124,7 @@ def _answer(query: _Query, names: Names, numbers: Indices) -> pd.DataFrame:
     found = ranked[shown]
     columns = {
         "truster": names.repeat(shown.sum(axis=1)),
-        "trustee": trustees.names.take(order[shown]),
+        "trustee": trustee_names.take(order[shown]),
         "probability": found,
         "standard_error": np.sqrt(found * (1 - found) / samples),
         "trust": np.minimum(1, found / inference.strength),

@@ -9,8 +9,7 @@ from click.testing import CliRunner
 import trustgraph as tg
 from tests.communities import dataset, random_dataset
 from tests.graphs import contents, run, run_json
-from trustgraph.cli.evaluate import evaluate
-from trustgraph.cli.experiment import experiment
+from trustgraph.cli.evaluate import evaluate, experiment
 from trustgraph.data.demo import demo_community
 from trustgraph.evaluation import experiments
 from trustgraph.io.public import read_public

@@ -13,20 +13,16 @@ from trustgraph._util.progress import task
 BLOCKS_PER_THREAD = 16  # degrees are skewed, so equal blocks take unequal times
 
 
-def kernel[Function: Callable[..., object]](function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function, **options: object) -> Function:
     """Compile on first call and cache on disk. The kernel releases the GIL, so threads run it side by side."""
-    return _compiled(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = KernelCache(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def vector_kernel[Function: Callable[..., object]](function: Function) -> Function:
     """A kernel whose sums may be reordered into vector instructions. NaN and infinity keep their meaning."""
-    return _compiled(function, fastmath={"reassoc", "contract"})
-
-
-def _compiled[Function: Callable[..., object]](function: Function, **options: object) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    dispatcher._cache = KernelCache(dispatcher)
-    return cast(Function, dispatcher)
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def in_blocks[Result](work: Callable[[int, int], Result], count: int, description: str, least: int = 1) -> list[Result]:

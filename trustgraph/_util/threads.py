@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from threading import Event, Lock
 
 import scipy.linalg  # noqa: F401 - loads SciPy's own BLAS, since only loaded libraries can be limited
@@ -43,10 +43,9 @@ def side_by_side[First, Second](
         if abandoned.is_set():
             raise CancelledError
 
-    @contextmanager
-    def watch(description: str, total: int | None) -> Iterator[Advance]:
+    def watch(description: str, total: int | None) -> nullcontext[Advance]:
         check(0)
-        yield check
+        return nullcontext(check)
 
     with ThreadPoolExecutor(1, initializer=listener.set, initargs=(watch,)) as pool:
         try:

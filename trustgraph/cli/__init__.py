@@ -7,8 +7,7 @@ import warnings
 import click
 
 from trustgraph.cli import answers, data, db, demo, edits, network
-from trustgraph.cli.evaluate import evaluate
-from trustgraph.cli.experiment import experiment
+from trustgraph.cli.evaluate import evaluate, experiment
 from trustgraph.cli.output import ProgressDisplay, note
 from trustgraph.errors import InvalidDataWarning, TrustgraphError
 lazy from trustgraph._util.progress import listener

@@ -6,26 +6,22 @@ import click
 lazy import pandas as pd
 
 from trustgraph.cli.data import file_options
-from trustgraph.cli.options import (
-    fitted_model_option,
-    format_option,
-    new_model_option,
-    scheduler_option,
-    seed_option,
-    settings_option,
-)
+from trustgraph.cli.options import format_option, scheduler_option, seed_option, settings_option, without_none
 from trustgraph.cli.output import note, plain, print_blocks, print_json, print_rows
 from trustgraph.cli.session import open_graph
+from trustgraph.models.registry import DEFAULT, MODELS
 lazy from trustgraph.io.reading import read_ids, read_pairs
 lazy from trustgraph.models.explanations import Explanation
 lazy from trustgraph.models.settings import settings_of
 
+MODEL_NAMES = click.Choice(list(MODELS))
+fitted_model_option = click.option("--model", type=MODEL_NAMES, help="A fitted model.  [default: the one fitted last]")
 explain_option = click.option("--explain", is_flag=True, help="Give the reasons.")
 anonymous_option = click.option("--anonymous", is_flag=True, help="Give the reasons with no names, for end users.")
 
 
 @click.command()
-@new_model_option
+@click.option("--model", type=MODEL_NAMES, default=DEFAULT, show_default=True)
 @seed_option
 @settings_option
 def fit(model: str, seed: int, settings: dict[str, Any]) -> None:
@@ -76,9 +72,7 @@ def predict(
     if explain or anonymous:
         print_explanations([graph.explain(user, item, model=model)], anonymous, output_format)
     else:
-        answer = {
-            name: value for name, value in graph.predict(user, item, model=model)._asdict().items() if value is not None
-        }
+        answer = without_none(graph.predict(user, item, model=model)._asdict())
         print_rows(graph.with_titles(pd.DataFrame([answer])), output_format)
 
 

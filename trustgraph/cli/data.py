@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import click
 lazy import pandas as pd
 
-from trustgraph.cli.options import format_option, yes_option
+from trustgraph.cli.options import format_option, without_none, yes_option
 from trustgraph.cli.output import note, print_json, print_rows, say
 from trustgraph.cli.session import confirm, home, in_demo, open_graph
 lazy from trustgraph.data.dataset import Dataset
@@ -45,22 +46,16 @@ def file_options(*tables: str) -> Callable[[Command], Command]:
             for table in tables
         ),
     ]
-    return lambda command: _decorated(command, options)
+    return _together(options)
 
 
-def _decorated(command: Command, options: list[Any]) -> Command:
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def _table_options(command: Command) -> Command:
-    return _decorated(command, [click.option(f"--{name}", metavar="FILE", help=text) for name, text in TABLES.items()])
+def _together(options: list[Any]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 @click.command()
 @click.argument("name", required=False)
-@_table_options
+@_together([click.option(f"--{name}", metavar="FILE", help=text) for name, text in TABLES.items()])
 @click.option("--from", "folder", metavar="FOLDER", help="Where a public set's files are, in place of a download.")
 @click.option("--replace", is_flag=True, help="Delete the graph's data and models first.")
 @click.option("--abandon", is_flag=True, help="Load nothing: accept what cut-short loads wrote as all there is.")
@@ -76,7 +71,7 @@ def load(name: str | None, folder: str | None, replace: bool, abandon: bool, yes
     The public sets are filmtrust, epinions, ciaodvd, advogato and bitcoin-otc. Everything is checked before the
     first write, and loading the same data again changes nothing.
     """
-    given = {option: value for option, value in given.items() if value is not None}
+    given = without_none(given)
     if abandon:
         if name or folder or replace or given:
             raise click.UsageError("--abandon goes with no other option.")
@@ -125,9 +120,7 @@ def status(output_format: str) -> None:
     elif output_format == "csv":
         print_rows(pd.DataFrame([counts]), output_format)
     else:
-        say(
-            "\n".join([*(f"{count:>12,} {kind.replace('_', ' ')}" for kind, count in counts.items()), *_standing(held)])
-        )
+        say("\n".join([f"{count:>12,} {kind.replace('_', ' ')}" for kind, count in counts.items()] + _standing(held)))
 
 
 def _standing(held: dict[str, Any]) -> list[str]:

@@ -24,7 +24,7 @@ def db() -> None:
 def start() -> None:
     """Start it, if it isn't running."""
     server = _server(in_demo())
-    say(_description(server, server.start()))
+    _describe(server, server.start())
 
 
 @db.command()
@@ -42,7 +42,7 @@ def status() -> None:
     """Say whether it is running, and where."""
     server = _server(in_demo())
     if running := server.running():
-        say(_description(server, running))
+        _describe(server, running)
     elif process := server.process():
         say(f"Running, as process {process.pid}, but not ready for this release. Its folder is {server.folder}.")
     else:
@@ -59,7 +59,7 @@ def browser(open_it: bool) -> None:
     """Open Neo4j Browser on it, and say how to log in."""
     server = _server(in_demo())
     running = server.start()
-    say(_description(server, running))
+    _describe(server, running)
     say(f"Queries and a style sheet to drop on the page: {files('trustgraph.cypher') / 'explore'}")
     if open_it:
         webbrowser.open(running.browser)
@@ -69,10 +69,6 @@ def _server(demo: bool) -> LocalServer:
     return LocalServer(home(demo))
 
 
-def _description(server: LocalServer, running: Running) -> str:
-    return (
-        f"Running, as process {running.pid}.\n"
-        f"Bolt:     {running.uri}\n"
-        f"Browser:  {running.browser}\n"
-        f"Log in as neo4j, with the password in {server.password_file}"
-    )
+def _describe(server: LocalServer, running: Running) -> None:
+    say(f"Running, as process {running.pid}.\nBolt:     {running.uri}\nBrowser:  {running.browser}")
+    say(f"Log in as neo4j, with the password in {server.password_file}")

@@ -1,4 +1,4 @@
-"""`trustgraph evaluate`."""
+"""`trustgraph evaluate` and `trustgraph experiment`."""
 
 from pathlib import Path
 from typing import Any
@@ -6,20 +6,15 @@ lazy import json
 
 import click
 
-from trustgraph.cli.options import format_option, parse_value, scheduler_option, seed_option, settings_option
+from trustgraph.cli.options import format_option, pairs_of, scheduler_option, seed_option, settings_option, without_none
 from trustgraph.cli.output import note, print_json, print_rows, say
 from trustgraph.cli.session import open_graph
 from trustgraph.models.registry import MODELS
 lazy from trustgraph.evaluation.evaluate import evaluate as evaluate_models
+lazy from trustgraph.evaluation.experiments import EXPERIMENTS
 lazy from trustgraph.evaluation.result import Evaluation
 lazy from trustgraph.evaluation.sections import sections
-
-
-def _sweep(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, list[object]]:
-    if malformed := [pair for pair in pairs if "=" not in pair]:
-        raise click.BadParameter(f"expected NAME=VALUE,VALUE,..., not {malformed[0]!r}")
-    split = (pair.split("=", 1) for pair in pairs)
-    return {name.replace("-", "_"): [parse_value(value) for value in values.split(",")] for name, values in split}
+lazy from trustgraph.io.public import read_public
 
 
 def _report_path(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
@@ -44,7 +39,7 @@ sample_option = click.option("--sample", type=int, metavar="N", help="Predict on
 @click.command()
 @click.option("--model", "models", multiple=True, type=click.Choice(list(MODELS)), help="[default: blend, baseline]")
 @settings_option
-@click.option("--sweep", multiple=True, metavar="NAME=A,B,...", callback=_sweep, help="Try each value of a setting.")
+@click.option("--sweep", multiple=True, metavar="NAME=A,B,...", callback=pairs_of, help="Try each value of a setting.")
 @click.option("--split", type=click.Choice(["holdout", "k-fold", "time", "leave-one-out"]), help="[default: holdout]")
 @click.option("--test-share", type=float, help="The share that a holdout or a split by time hides.  [default: 0.25]")
 @click.option("--folds", type=int, help="Use k-fold, with this many folds.  [default: 5]")
@@ -65,9 +60,7 @@ def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_f
         raise click.UsageError(f"--folds doesn't go with --split {split}.")
     if options["test_share"] is not None and (options["test"] or split not in ("holdout", "time")):
         raise click.UsageError("--test-share goes only with a holdout or a split by time.")
-    data = open_graph().dataset()
-    given = {name: value for name, value in options.items() if value is not None}
-    result = evaluate_models(data, models or None, **given)
+    result = evaluate_models(open_graph().dataset(), models or None, **without_none(options))
     present(result, output_format, report, in_full=views)
 
 
@@ -83,11 +76,34 @@ def present(result: Evaluation, output_format: str, report: Path | None, in_full
             say("")
         for label, settings in zip(result["label"], result["settings"], strict=True):
             say(f"{label}: {json.dumps(settings)}")
-        for name, value in result.record.items():
-            if value is not None:
-                say(f"{name}: {value}")
+        for name, value in without_none(result.record).items():
+            say(f"{name}: {value}")
     for text in result.notes:
         note(text)
     if report:
         result.report(report)
         note(f"Wrote {report}.")
+
+
+@click.command()
+@click.argument("name", type=click.Choice(["walks", "clusters", "leave-one-out"]))
+@click.argument("data_set", default="epinions")
+@click.option("--from", "folder", metavar="FOLDER", help="Where the data set's files are.  [default: download them]")
+@sample_option
+@report_option
+@seed_option
+@format_option
+def experiment(
+    name: str, data_set: str, folder: str | None, sample: int | None, report: Path | None, seed: int, output_format: str
+) -> None:
+    """Repeat a paper's experiment on a public data set, by default epinions. It needs no database.
+
+    \b
+    walks          Yu and Zhang: crbm-prtw against its rivals, by α, and with parts taken out
+    clusters       DuBois et al.: two recommenders with and without trust clusters
+    leave-one-out  Massa and Avesani: user CF and MoleTrust
+    """
+    data = read_public(data_set, folder)
+    for text in data.notes:
+        note(text)
+    present(EXPERIMENTS[name](data, seed=seed, sample=sample), output_format, report)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from trustgraph.cli.options import format_option, scheduler_option, seed_option
+from trustgraph.cli.options import format_option, scheduler_option, seed_option, without_none
 from trustgraph.cli.output import note, print_blocks, print_rows
 from trustgraph.cli.session import open_graph
 
@@ -31,8 +31,7 @@ def infer(user: str | None, other: str | None, everyone: bool, output_format: st
         raise click.UsageError("Give USER, or --all.")
     graph = open_graph()
     graph.require(name for name in (user, other) if name is not None)
-    given = {name: value for name, value in options.items() if value is not None}
-    print_blocks(graph.infer_trust_in_blocks(user, targets=other, **given), output_format)
+    print_blocks(graph.infer_trust_in_blocks(user, targets=other, **without_none(options)), output_format)
 
 
 @click.command()
@@ -43,7 +42,7 @@ def infer(user: str | None, other: str | None, everyone: bool, output_format: st
 @format_option
 def cluster(output_format: str, **options: Any) -> None:
     """Cluster users by inferred trust, store each one's label, and print the clusters' sizes."""
-    labels = open_graph().cluster(**{name: value for name, value in options.items() if value is not None})
+    labels = open_graph().cluster(**without_none(options))
     sizes = labels.groupby("cluster").size().reset_index(name="size")
     print_rows(sizes.head(CLUSTERS_SHOWN) if output_format == "table" else sizes, output_format)
     alone = (sizes["size"] == 1).sum()

@@ -93,22 +93,15 @@ class ProgressDisplay:
 
     @contextmanager
     def __call__(self, description: str, total: int | None) -> Iterator[Advance]:
-        self.depth += 1
-        try:
-            if sys.stderr.isatty():
-                with self._bar(description, total) as advance:
-                    yield advance
-            else:
+        with ExitStack() as stack:
+            stack.callback(lambda: setattr(self, "depth", self.depth - 1))
+            self.depth += 1
+            if not sys.stderr.isatty():
                 if self.depth == 1 and description != self.last:
                     self.last = description
                     note(f"{description}...")
                 yield lambda steps: None
-        finally:
-            self.depth -= 1
-
-    @contextmanager
-    def _bar(self, description: str, total: int | None) -> Iterator[Advance]:
-        with ExitStack() as stack:
+                return
             if self.bars is None:
                 columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
                 display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)

@@ -19,8 +19,7 @@ type Ids = Id | Iterable[Id] | pd.DataFrame  # one or many: see `listed_ids`
 
 def as_id(value: object, what: str) -> str:
     """The text of one id. `what`, such as "user", names it in an error."""
-    text = _text(value)
-    if text is None:
+    if (text := _text(value)) is None:
         raise InputError(f"The {what} {id_fault(value)}.")
     return text
 

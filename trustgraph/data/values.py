@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.ids import id_fault, id_texts
-from trustgraph.data.kinds import Kind
 from trustgraph.data.options import ReadOptions
-from trustgraph.data.table import NO_VALUE, TEXT_KINDS, Faults, as_text, is_blank, quoted
+from trustgraph.data.table import NO_VALUE, TEXT_KINDS, Faults, Kind, as_text, is_blank, quoted
 
 DATES: Final = "datetime64[us, UTC]"
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"

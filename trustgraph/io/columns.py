@@ -7,12 +7,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import pandas as pd
 
-from trustgraph.data.kinds import ITEMS, PAIRS, RATINGS, TRUST, Kind
 from trustgraph.data.options import ReadOptions
-from trustgraph.data.table import Faults, Table, as_text, counted, is_blank, quoted
+from trustgraph.data.table import ITEMS, PAIRS, RATINGS, TRUST, Faults, Kind, Table, as_text, counted, is_blank, quoted
 from trustgraph.data.values import LARGEST_USUAL, look_like_dates, numeric
 from trustgraph.errors import InputError
-from trustgraph.io.export_header import ExportHeader, export_header_in
+from trustgraph.io.export import export_scale
 from trustgraph.io.headings import FALLBACK, TOP_ROWS, is_known, is_row_number, names_columns, plain, rank
 from trustgraph.io.list_cells import possible_lists
 
@@ -28,7 +27,8 @@ class Layout(NamedTuple):
     roles: list[str]  # of every column, as an option would state them
     notes: list[str]
     by_position: bool = False  # whether nothing but their order gave the columns their roles
-    export: ExportHeader | None = None
+    export: bool = False
+    scale: tuple[float, ...] = ()  # that an export carries
 
 
 def lay_out(table: Table, kind: Kind, options: ReadOptions, faults: Faults) -> Layout:
@@ -61,12 +61,12 @@ def lay_out(table: Table, kind: Kind, options: ReadOptions, faults: Faults) -> L
     names = table.names or [""] * width
     if ignored := [quoted(names[place]) if names[place] else str(place + 1) for place in used if place not in places]:
         notes.append(f"Ignored {counted(len(ignored), 'column')} of {table.name}: {', '.join(ignored[:50])}.")
-    export, (roles, lists) = export_header_in(names, table.name), _roles(table, kind, places)
-    if stated is None and export is None:
+    scale, (roles, lists) = export_scale(names, table.name), _roles(table, kind, places)
+    if stated is None and scale is None:
         fix = f"For lists, say {kind.option(roles)}. Otherwise, say {kind.option(map(kind.singular, roles))}."
         faults.add(lists.head(1), lambda cell: f"{quoted(cell)} may be a list of {kind.plural}", fix)
     rows = table.cells[list(places)].rename(columns=places)
-    return Layout(rows, table.name, table.unit, stated or roles, notes, by_position, export)
+    return Layout(rows, table.name, table.unit, stated or roles, notes, by_position, scale is not None, scale or ())
 
 
 def _top_rows(table: Table, count: int) -> list[list[str]]:

@@ -1,7 +1,8 @@
 """A Dataset as four CSV files that `Dataset.read` takes back whole, and that a spreadsheet opens safely."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,18 @@ import pandas as pd
 from trustgraph._util.atomic import atomic_write
 from trustgraph._util.paths import private_folder
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.kinds import KINDS
 from trustgraph.data.rescaling import on_scales
-from trustgraph.data.table import TEXT_KINDS, as_text
+from trustgraph.data.table import KINDS, TEXT_KINDS, as_text
 from trustgraph.errors import InputError
-from trustgraph.io.export_header import ExportHeader, export_header_in
 
 # A spreadsheet runs such text as a formula. Text that already has apostrophes before it gets one more, so that
 # removing one always gives back the original.
 _FORMULA = r"'*(?: *[=+\-@]|[\t\r\n])"
 _NEEDS_QUOTES = r'[",;\t\r\n]|^[^!-~]|[^!-~]$'
 _BLOCK_ROWS = 200_000
+FORMAT = 2  # format 1 had dates on ratings only, and reads the same way
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
+_HEADING = re.compile(rf"trustgraph export (\d+)(?: scale((?: {_NUMBER})+))?")
 
 
 def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
@@ -59,18 +61,19 @@ def write_export(data: Dataset, folder: Path) -> None:
         private_folder(folder)
         with atomic_write(*paths.values(), private=True) as files:
             for file, (name, scale) in zip(files, scales.items(), strict=True):
-                file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].roles), ExportHeader(scale)))
+                file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].roles), scale))
     except OSError as error:
         raise InputError(f"Can't write the export to {folder}: {error.strerror}.") from error
 
 
 def _is_export(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace") as file:
-        return export_header_in(file.readline(1_000).split(","), os.fspath(path)) is not None
+        return export_scale(file.readline(1_000).split(","), os.fspath(path)) is not None
 
 
-def _csv_blocks(frame: pd.DataFrame, header: ExportHeader) -> Iterator[bytes]:
-    yield f"{','.join([*frame.columns, header.heading()])}\n".encode()
+def _csv_blocks(frame: pd.DataFrame, scale: tuple[float, ...]) -> Iterator[bytes]:
+    heading = " ".join([f"trustgraph export {FORMAT}", *["scale"] * bool(scale), *(repr(float(end)) for end in scale)])
+    yield f"{','.join([*frame.columns, heading])}\n".encode()
     for start in range(0, len(frame), _BLOCK_ROWS):
         block = spreadsheet_safe(frame.iloc[start : start + _BLOCK_ROWS])
         first, *others = (_csv_cells(column) + "," for _, column in block.items())
@@ -88,3 +91,17 @@ def _csv_cells(column: pd.Series[Any]) -> pd.Series[Any]:
         return pd.Series(map(repr, distinct.tolist()), dtype="str").take(places).set_axis(column.index)
     texts = as_text(column)
     return texts.mask(texts.str.contains(_NEEDS_QUOTES), '"' + texts.str.replace('"', '""') + '"')
+
+
+def export_scale(headings: Sequence[str], name: str) -> tuple[float, ...] | None:
+    """An export is known by the heading of an empty last column, which also carries its scale. None for other files.
+
+    The scale of ratings is the lowest and highest; of trust, the divisor for later loads.
+    """
+    for found in filter(None, map(_HEADING.match, headings)):
+        if int(found[1]) > FORMAT:
+            raise InputError(
+                f"{name} is an export of format {found[1]}, and this release reads up to {FORMAT}. Upgrade trustgraph."
+            )
+        return tuple(map(float, (found[2] or "").split()))
+    return None

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.categories import SEPARATOR, join_categories
-from trustgraph.data.kinds import ITEMS, TRUST, Kind
-from trustgraph.data.table import NO_VALUE, Faults, as_text, quoted
+from trustgraph.data.table import ITEMS, NO_VALUE, TRUST, Faults, Kind, as_text, quoted
 from trustgraph.io.headings import plain
 
 _CODES = r"\w*\d(?:[|,; ] ?\w*\d)+"  # such as "u7 u12"

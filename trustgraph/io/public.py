@@ -116,7 +116,9 @@ def _download(public: PublicSet, folder: Path) -> None:
         failures = []
         for url in file.urls:
             try:
-                archives[url] = archives.get(url) or _fetched(url)
+                if not archives.get(url):
+                    with task(f"Downloading {url}"), urlopen(url, timeout=PATIENCE_SECONDS) as response:
+                        archives[url] = within_limit(response, url)
                 content = unpacked(archives[url], url, file.name)
                 _verified_table(public, kind, content, "the download")
                 folder.mkdir(parents=True, exist_ok=True)
@@ -127,11 +129,6 @@ def _download(public: PublicSet, folder: Path) -> None:
                 failures.append(f"{url}: {getattr(error, 'reason', error)}")
         else:
             raise InputError(f"Can't download {public.name} ({'; '.join(failures)}). {_by_hand(public, folder)}")
-
-
-def _fetched(url: str) -> bytes:
-    with task(f"Downloading {url}"), urlopen(url, timeout=PATIENCE_SECONDS) as response:
-        return within_limit(response, url)
 
 
 def _by_hand(public: PublicSet, folder: Path) -> str:

@@ -11,13 +11,11 @@ import pandas as pd
 
 from trustgraph._util.progress import task
 from trustgraph.data.categories import SEPARATOR, item_categories
-from trustgraph.data.dataset import Dataset, Source
-from trustgraph.data.kinds import ITEMS, KINDS, PAIRS, RATINGS, SEEN, TRUST, Kind
+from trustgraph.data.dataset import Dataset, Source, repeated
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.rescaling import scale_notes
 from trustgraph.data.scales import Origin, Scales, check_range, rating_scale_of, spanning
-from trustgraph.data.table import Faults, Table, counted, quoted
-from trustgraph.data.validation import repeated
+from trustgraph.data.table import ITEMS, KINDS, PAIRS, RATINGS, SEEN, TRUST, Faults, Kind, Table, counted, quoted
 from trustgraph.data.values import read_cells, read_id_cells
 from trustgraph.errors import InputError
 from trustgraph.io import sanity_checks
@@ -93,12 +91,12 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Layout:
 
 
 def _add_ratings(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
-    rows, export = layout.rows, layout.export
+    rows = layout.rows
     if "rating" in rows and (unrated := rows["rating"].isna()).any():
         layout.notes.append(f"Took {counted(int(unrated.sum()), 'row')} with no rating as seen.")
         data, rows = _add_seen(data, layout._replace(rows=rows[unrated]), options), rows[~unrated]
     origin = _origin(layout, rows, RATINGS, "rating")._replace(stated=options.rating_scale is not None)
-    scale = spanning(options.rating_scale or (export.scale if export and len(export.scale) == 2 else None))
+    scale = spanning(options.rating_scale or (layout.scale if len(layout.scale) == 2 else None))
     if scale:
         check_range(origin, "rating", scale, "the stated scale", "Mend the rows, or state a wider --rating-scale.")
     elif origin.numbers is not None:
@@ -118,7 +116,7 @@ def _add_trust(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
     origin = _origin(layout, layout.rows[~own], TRUST, "trust edge")._replace(may_be_unmatched=options.allow_unmatched)
     if (numbers := origin.numbers) is None or export:
         check_range(origin, "trust value", (-1, 1), "the scale of an export", "An export is never rescaled.")
-        divisor = export.scale[0] if export and len(export.scale) == 1 and export.scale[0] > 0 else None
+        divisor = layout.scale[0] if len(layout.scale) == 1 and layout.scale[0] > 0 else None
     elif divisor is not None:
         check_range(origin, "trust value", (-divisor, divisor), "the stated scale", "State a larger --trust-scale.")
         origin, divisor = origin._replace(stated=True), float(divisor)
@@ -166,7 +164,7 @@ def _origin(layout: Layout, rows: pd.DataFrame, kind: Kind, noun: str) -> Origin
         layout.notes.append(f"Merged {counted(int(repeats.sum()), f'repeated {noun}')}: the {winner} wins.")
         rows = rows[~repeats]
     frame = rows.reindex(columns=kind.roles if dated else kind.roles[:-1], fill_value=1.0).reset_index(drop=True)
-    origin = Origin(frame, layout.name, layout.unit, rows.get(kind.number), exported=layout.export is not None)
+    origin = Origin(frame, layout.name, layout.unit, rows.get(kind.number), exported=layout.export)
     if layout.by_position:
         sanity_checks.check_column_order(origin, kind)
     return origin

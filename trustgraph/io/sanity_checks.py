@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.dataset import Dataset
-from trustgraph.data.kinds import Kind
 from trustgraph.data.scales import Origin, check_range
-from trustgraph.data.table import counted, quoted
+from trustgraph.data.table import Kind, counted, quoted
 from trustgraph.data.values import LARGEST_USUAL, numeric
 from trustgraph.errors import InputError
 

@@ -15,7 +15,7 @@ from trustgraph.data.options import ReadOptions
 from trustgraph.data.table import Faults, Table
 from trustgraph.errors import InputError
 from trustgraph.io.delimited import text_table
-from trustgraph.io.export_header import export_header_in
+from trustgraph.io.export import export_scale
 from trustgraph.io.unpacking import ZIP, file_bytes
 
 _OTHER_FORMATS = {
@@ -66,7 +66,7 @@ def decoded(content: bytes, name: str, encoding: str) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}, line {line}: this isn't {encoding} text. {fix}") from error
-    if "\0" in text and not export_header_in(text[:1_000].split(","), name):  # a title from the graph may hold one
+    if "\0" in text and export_scale(text[:1_000].split(","), name) is None:  # a title from the graph may hold one
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{name}, line {line}: a zero byte shows that this isn't {encoding} text. {fix}")
     return text

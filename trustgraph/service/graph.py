@@ -26,7 +26,6 @@ from trustgraph.store.connecting import open_database
 from trustgraph.store.database import Database
 from trustgraph.store.edits import Editor
 from trustgraph.store.lock import Lock, exclusive
-from trustgraph.store.replacing import replace_all
 from trustgraph.store.state import CLUSTER, FIT, LISTS, LOAD, REPLACE
 from trustgraph.store.status import status_of
 lazy from trustgraph._util.workers import Scheduler
@@ -86,7 +85,7 @@ class Graph:
     def _load_by_cypher(self, data: Dataset, replace: bool) -> loading.LoadReport:
         with self._exclusive(REPLACE if replace else LOAD) as lock:
             if replace:
-                return replace_all(lock, data, self._repository.new_folder(lock, "before-replace"))
+                return loading.replace_all(lock, data, self._repository.new_folder(lock, "before-replace"))
             return loading.add(lock, data)
 
     def abandon_loads(self) -> bool:
@@ -123,7 +122,7 @@ class Graph:
 
     def unrate(self, user: Id, item: Id) -> bool:
         """Remove the `user`'s rating of `item`, and say whether there was one."""
-        return self._editor.unrate(as_id(user, "user"), as_id(item, "item"))
+        return self._editor.remove("unrate", as_id(user, "user"), as_id(item, "item"))
 
     def trust(self, user: Id, other: Id, value: float = 1.0) -> None:
         """Set the `user`'s trust in `other` to a `value` from -1 to 1; 0 or less is distrust."""
@@ -131,7 +130,7 @@ class Graph:
 
     def untrust(self, user: Id, other: Id) -> bool:
         """Remove the `user`'s statement about `other`, and say whether there was one."""
-        return self._editor.untrust(as_id(user, "user"), as_id(other, "user"))
+        return self._editor.remove("untrust", as_id(user, "user"), as_id(other, "user"))
 
     def forget(self, user: Id) -> None:
         """Remove the `user` from the graph and from answers at once, and from fitted files at the next fit."""

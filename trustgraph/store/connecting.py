@@ -27,13 +27,16 @@ def open_database(
         return Database.local(server, DATABASE)
     name = name or os.environ.get("NEO4J_DATABASE") or None
     if driver is not None:
-        return Database.behind(driver, name)
+        return Database(driver, name, "the given driver's server")
     uri = str(uri or os.environ["NEO4J_URI"])
     if "@" in uri:
         raise StoreError("The Neo4j URI holds a login. Put it in NEO4J_USERNAME and NEO4J_PASSWORD instead.")
     if re.search(r"://[^/?]*/[^?]|[?&](database|db)=", uri):
         raise StoreError("The Neo4j URI names a database, which the driver would ignore. Put it in NEO4J_DATABASE.")
-    return Database.at(uri, auth or _environment_auth(), name)
+    username, password = os.environ.get("NEO4J_USERNAME"), os.environ.get("NEO4J_PASSWORD")
+    if not auth and username and password is None:
+        raise StoreError("NEO4J_USERNAME is set, but NEO4J_PASSWORD isn't. Set both, or neither.")
+    return Database.at(uri, auth or (None if password is None else (username or "neo4j", password)), name)
 
 
 def local_server(home: Path, local: bool) -> LocalServer | None:
@@ -52,10 +55,3 @@ def _needs_uri(setting: str) -> StoreError:
         f"{setting} is set, but NEO4J_URI isn't, and the local server has one database and a login of its own. "
         "Name the server that is meant in NEO4J_URI, or drop that setting."
     )
-
-
-def _environment_auth() -> tuple[str, str] | None:
-    username, password = os.environ.get("NEO4J_USERNAME"), os.environ.get("NEO4J_PASSWORD")
-    if username and password is None:
-        raise StoreError("NEO4J_USERNAME is set, but NEO4J_PASSWORD isn't. Set both, or neither.")
-    return None if password is None else (username or "neo4j", password)

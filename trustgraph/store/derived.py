@@ -18,13 +18,19 @@ from trustgraph.store.lock import Lock
 
 
 def write_annotations(lock: Lock, data: Dataset, annotations: Annotations) -> None:
+    trust, users = data.interactions.trust, data.user_ids.ids
+    names, measures = np.array(users, object), np.column_stack([annotations.similarities, annotations.weights])
+
+    def weighted(first: int, last: int) -> dict[str, Any]:
+        rows = rows_by_user(trust, users, names, first, last, measures)
+        return {"rows": [[user, dict(zip(ends, pairs, strict=True))] for user, ends, _, pairs in rows if ends]}
+
     with task("Writing imputed ratings and trust weights"):
-        users = data.user_ids.ids
         _replace_edges(lock, "IMPUTED", annotations.imputed, users, data.item_ids.ids)
         edges, weights = annotations.imputed_trust, annotations.imputed_weights
         if len(weights) or states.counts(lock.database)["imputed_trusts"]:
             _replace_edges(lock, "IMPUTED_TRUST", edges, users, users, weights)
-        _write_weights(lock, data, annotations)
+        write_batches(lock, "set_weights", trust.sizes()[: len(users)], weighted, "tw")
         idle = [user for (user,) in lock.database.read("idle_users")]
         write_rows(lock, "clear_fitted", idle, "Clearing users with no data")
 
@@ -64,14 +70,3 @@ def _replace_edges(
         return {"rows": rows_by_user(edges, users, names, first, last, extras)}
 
     write_batches(lock, f"replace_{kind.lower()}", edges.sizes()[: len(users)] + 1, parameters, kind)
-
-
-def _write_weights(lock: Lock, data: Dataset, annotations: Annotations) -> None:
-    trust, users = data.interactions.trust, data.user_ids.ids
-    names, weights = np.array(users, object), np.column_stack([annotations.similarities, annotations.weights])
-
-    def parameters(first: int, last: int) -> dict[str, Any]:
-        rows = rows_by_user(trust, users, names, first, last, weights)
-        return {"rows": [[user, dict(zip(ends, pairs, strict=True))] for user, ends, _, pairs in rows if ends]}
-
-    write_batches(lock, "set_weights", trust.sizes()[: len(users)], parameters, "tw")

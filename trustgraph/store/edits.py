@@ -6,9 +6,8 @@ from pathlib import Path
 
 from trustgraph.errors import InputError, StoreError
 from trustgraph.store.database import Database
-from trustgraph.store.keys import edge_keys, keys_of
 from trustgraph.store.lock import exclusive
-from trustgraph.store.state import FORMAT, REPLACE, claim, require_finished
+from trustgraph.store.state import FORMAT, REPLACE, claim, edge_keys, keys_of, require_finished
 
 TRIES = 10
 
@@ -29,11 +28,10 @@ class Editor:
             raise InputError(f"{user!r} can't trust themself: name another user.")
         self._apply("trust", user=user, end=other, value=number)
 
-    def unrate(self, user: str, item: str) -> bool:
-        return self._apply("unrate", user=user, end=item, key=_edge_key("ratings", user, item))
-
-    def untrust(self, user: str, other: str) -> bool:
-        return self._apply("untrust", user=user, end=other, key=_edge_key("trust", user, other))
+    def remove(self, command: str, user: str, end: str) -> bool:
+        """`command` is "unrate" or "untrust"."""
+        key = edge_keys("ratings" if command == "unrate" else "trust", keys_of([user]), keys_of([end])).item()
+        return self._apply(command, user=user, end=end, key=key)
 
     def forget(self, user: str) -> None:
         """The state lists a hash of the id until the next fit, so that every reader masks the user in fitted files."""
@@ -56,10 +54,6 @@ class Editor:
                     "A load with --rating-scale LOW HIGH widens it."
                 )
         raise StoreError("The (:Trustgraph) node keeps refusing changes. If it was edited by hand, undo the edit.")
-
-
-def _edge_key(table: str, user: str, end: str) -> int:
-    return int(edge_keys(table, keys_of([user]), keys_of([end])).item())
 
 
 def _number(value: object, what: str) -> float:

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Sized
 from dataclasses import dataclass
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, Literal
 
 import neo4j
 import numpy as np
 
-from trustgraph._util.arrays import Array
+from trustgraph._util.paths import private_folder
+from trustgraph._util.progress import task
 from trustgraph.data.categories import split_categories
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.rescaling import on_scales
@@ -19,12 +21,11 @@ from trustgraph.data.table import counted
 from trustgraph.errors import StoreError
 from trustgraph.io.sanity_checks import check_ids_match
 from trustgraph.store import state as states
-from trustgraph.store.batches import rows_by_user, write_batches, write_rows
+from trustgraph.store.batches import delete_all, rows_by_user, write_batches, write_rows
 from trustgraph.store.database import Database
-from trustgraph.store.keys import edge_keys, keys_of
 from trustgraph.store.lock import Lock
-from trustgraph.store.reading import user_ids
-from trustgraph.store.state import LOAD, REPLACE
+from trustgraph.store.reading import read_dataset, user_ids
+from trustgraph.store.state import LOAD, REPLACE, edge_keys, keys_of
 
 type Table = Literal["ratings", "trust", "seen"]
 
@@ -78,6 +79,34 @@ def add(lock: Lock, data: Dataset) -> LoadReport:
     return report
 
 
+def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
+    """Put the data in place of the graph's. That waits in `backup`, or in a cut-short replacement's, until the end."""
+    database, state = lock.database, lock.state
+    data = on_scales(data)
+    check_ids_match(data)
+    begun: dict[str, object] = {"replaced": lock.token, "frozen": None}
+    if REPLACE not in state.unfinished:
+        lock.change_state({"frozen": True})
+        states.await_edits(database)
+        begun |= {"unfinished": [*state.unfinished, REPLACE], "backup": backup.name}
+    held = states.counts(database)
+    if "backup" in begun and held["users"] + held["items"]:
+        with task("Keeping a copy of the old data"):
+            read_dataset(database, state.scales).write(private_folder(backup))
+    load = ANY_LOAD + lock.holder
+    lock.change_state(begun, along_with="begin_load", load=load)
+    if held["users"] + held["items"]:
+        with task("Deleting the old data"):
+            for step in ("delete_edges", "delete_nodes", "delete_properties"):
+                delete_all(lock, step)
+    report = write_dataset(lock, data, load)
+    cleared = dict.fromkeys(("strength", "loading", "backup"))
+    ended: dict[str, object] = {"unfinished": [], "fits": [], "scales": data.scales, **cleared}
+    everyone = states.read_state(database).ever_forgotten()
+    lock.change_state(ended, erased=everyone, along_with="end_loads", loads=ANY_LOAD)
+    return report
+
+
 def abandon(lock: Lock) -> bool:
     """Accept what cut-short loads wrote as all that there is. Say whether there was one."""
     states.require_finished(lock.state, REPLACE)
@@ -122,12 +151,6 @@ def sizes_of(data: Dataset) -> dict[str, int]:
     return dict(zip(KINDS, map(len, tables), strict=True))
 
 
-def stored_category(joined: object) -> str | list[str] | None:
-    """A frame's cell as the graph holds it: one category as a string, and several as a list."""
-    names = split_categories(joined) if isinstance(joined, str) else []
-    return names if len(names) > 1 else next(iter(names), None)
-
-
 def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, done: int) -> Counter[str]:
     """A load's progress counts the rows of all its stages. This stage's are edges, and start at `offset`."""
     table, users = TABLES[kind], data.user_ids.ids
@@ -138,7 +161,9 @@ def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, d
     names, sources = np.array(ends, object), edges.row_indices()
     source_keys, end_keys = user_keys[sources], keys_of(ends)[edges.indices]
     keys = edge_keys(table, source_keys, end_keys)
-    extras = _microseconds(data.times(table)), keys, end_keys if table == "trust" else None
+    if (times := data.times(table)) is not None:  # as microseconds since 1970, with None for a missing time
+        times = np.where(np.isnat(times), np.array(None), times.astype(np.int64))
+    extras = times, keys, end_keys if table == "trust" else None
 
     def parameters(first: int, last: int) -> dict[str, Any]:
         part, low, high = edges._replace(indptr=edges.indptr.clip(first, last)), sources[first], sources[last - 1] + 1
@@ -169,6 +194,12 @@ def _details(data: Dataset) -> list[list[Any]]:
     return [[item, title, stored_category(category)] for item, title, category in rows]
 
 
+def stored_category(joined: object) -> str | list[str] | None:
+    """A frame's cell as the graph holds it: one category as a string, and several as a list."""
+    names = split_categories(joined) if isinstance(joined, str) else []
+    return names if len(names) > 1 else next(iter(names), None)
+
+
 def _digest(data: Dataset) -> str:
     """The same for the same rows, whatever their order or their file's format."""
     digest = sha256(json.dumps([data.user_ids.ids, data.item_ids.ids, _details(data)]).encode())
@@ -185,8 +216,3 @@ def _scale_so_far(database: Database, data: Dataset) -> Range | None:
     if low is None or data.ratings.empty:
         return None
     return spanning((low, high), data.scales.rating or rating_scale_of(data.ratings["rating"]))
-
-
-def _microseconds(times: Array | None) -> Array | None:
-    """Since 1970, with None for a missing time."""
-    return None if times is None else np.where(np.isnat(times), np.array(None), times.astype(np.int64))

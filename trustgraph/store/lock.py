@@ -80,7 +80,7 @@ class Lock:
 
     def take(self, home: Path) -> bool:
         """One try. The state comes from the same statement, so never from a cluster member that lags."""
-        held_by = current_holder(self.database)
+        held_by = self.database.read("lock_holder")[0][0]  # the holder and its command, while the lease lasts
         dead = held_by["holder"] if held_by and has_died(held_by["holder"], home) else None
         if held_by and not dead and held_by["holder"] != self.holder:
             return False
@@ -136,12 +136,6 @@ def exclusive(
                     holder_file.unlink()
                 if then and lock.token and state.graph == lock.state.graph:
                     then(state, lock.token)
-
-
-def current_holder(database: Database) -> dict[str, str] | None:
-    """The holder and its command, while the lease lasts."""
-    held_by: dict[str, str] | None = database.read("lock_holder")[0][0]
-    return held_by
 
 
 def has_died(holder: str, home: Path) -> bool:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trustgraph._util.arrays import Array
 from trustgraph.data.scales import Scales
+from trustgraph.data.vocabulary import stable_keys
 from trustgraph.errors import StoreError
 from trustgraph.store.database import Database, error_code
-from trustgraph.store.keys import keys_of
 
 FORMAT = 2
 LOAD, REPLACE, FIT, LISTS, CLUSTER = "load", "load --replace", "fit", "recommend --all --write", "cluster"
@@ -80,13 +81,9 @@ def state_from(node: dict[str, Any] | None) -> GraphState:
             unfinished=unfinished,
             fits=tuple((model, Fit(**fit)) for model, fit in json.loads(node.get("fits", "{}")).items()),
             forgotten=tuple(node.get("forgotten", ())),
-            erased=node.get("erased", 0),
-            strength=node.get("strength"),
-            token=node.get("token", 0),
-            replaced=node.get("replaced", 0),
             backup=node.get("backup", "before-replace") if REPLACE in unfinished else None,  # format 1 had one name
-            frozen=node.get("frozen", False),
             loading=tuple(node.get("loading", ())),
+            **{name: node[name] for name in ("erased", "strength", "token", "replaced", "frozen") if name in node},
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The (:Trustgraph) node was edited, and can't be read: {error!r}. Undo the edit.") from error
@@ -166,3 +163,14 @@ def require_finished(state: GraphState, *commands: str) -> None:
                 f"A `{command}` is under way or was cut short, so the graph holds only part of the data. "
                 f"Let it end, run it again, {accept}or start afresh with `load --replace`."
             )
+
+
+def keys_of(ids: Sequence[str]) -> Array:
+    """Hashes by which the graph remembers who was removed, without keeping any id. Signed, as Neo4j's integers are."""
+    return stable_keys(ids).view(np.int64)
+
+
+def edge_keys(table: str, users: Array, ends: Array) -> Array:
+    """From the keys of the edges' two ends. The odd factor tells an edge from its reverse."""
+    keys: Array = (users * 0x2545F4914F6CDD1D) ^ ends ^ keys_of([table])
+    return keys

@@ -35,13 +35,8 @@ class Relation(Enum):
 
 
 def server_arguments(folder: Path) -> list[str]:
-    return [
-        inode_option(folder),
-        MAIN_CLASS,
-        f"{HOME_OPTION}{folder}",
-        f"--config-dir={folder / 'conf'}",
-        "--console-mode",
-    ]
+    options = [f"{HOME_OPTION}{folder}", f"--config-dir={folder / 'conf'}", "--console-mode"]
+    return [inode_option(folder), MAIN_CLASS, *options]
 
 
 def inode_option(folder: Path) -> str:
