@@ -2,7 +2,7 @@ import re
 from dataclasses import fields
 
 from trustgraph.data.schema import DEFAULT_SCHEMA, Schema
-from trustgraph.store.database import _pieces
+from trustgraph.store.statements import _pieces
 
 RENAMED = Schema(**{field.name: f"my {field.name}" for field in fields(Schema)})
 

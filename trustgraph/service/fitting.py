@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 
 from trustgraph._util.progress import task
 from trustgraph.models.model import Model, fit
-from trustgraph.models.serialization import save_model
 from trustgraph.network import cluster
 from trustgraph.service.repository import ModelRepository
 from trustgraph.store import state as states
@@ -28,7 +27,7 @@ def fit_graph(lock: Lock, repository: ModelRepository, name: str, seed: int, set
         with task(f"Fitting {name}"):
             model = fit(data, name, seed=seed, **settings)
         lock.check()
-        save_model(model, folder)  # nobody opens these files until the graph's state names the fit
+        repository.save(state, new, model)
         if annotations := model.scorer.algorithm.annotations():
             write_annotations(lock, data, annotations)
         if model.scorer.algorithm.writes_clusters:

@@ -129,7 +129,11 @@ class FoldIn:
 
     def _apart(self, rows: list[Row]) -> list[list[Row]]:
         """Newcomers share the unknown index, so each who has a history gets a group alone."""
-        usual, alone = list[Row](), list[Row]()
+        usual, alone = list[Row](), list[list[Row]]()
         for row in rows:
-            (alone if any(row[1:]) and user_of(row) not in self.model.user_ids else usual).append(row)
-        return ([usual] if usual or not alone else []) + [[row] for row in alone]
+            user, *history = row
+            if any(history) and user not in self.model.user_ids:
+                alone.append([row])
+            else:
+                usual.append(row)
+        return [usual, *alone] if usual or not alone else alone

@@ -26,6 +26,7 @@ from trustgraph.store.connecting import open_database
 from trustgraph.store.database import Database
 from trustgraph.store.edits import Editor
 from trustgraph.store.lock import Lock, exclusive
+from trustgraph.store.replacing import replace_all
 from trustgraph.store.state import CLUSTER, FIT, LISTS, LOAD, REPLACE
 from trustgraph.store.status import status_of
 lazy from trustgraph._util.workers import Scheduler
@@ -85,7 +86,7 @@ class Graph:
     def _load_by_cypher(self, data: Dataset, replace: bool) -> loading.LoadReport:
         with self._exclusive(REPLACE if replace else LOAD) as lock:
             if replace:
-                return loading.replace_all(lock, data, self._repository.new_folder(lock, "before-replace"))
+                return replace_all(lock, data, self._repository.new_folder(lock, "before-replace"))
             return loading.add(lock, data)
 
     def abandon_loads(self) -> bool:

@@ -14,7 +14,7 @@ from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import ModelError
 from trustgraph.models.model import Model
 from trustgraph.models.registry import algorithm_named
-from trustgraph.models.serialization import load_model
+from trustgraph.models.serialization import load_model, save_model
 from trustgraph.store.lock import Lock
 from trustgraph.store.state import Fit, GraphState
 
@@ -32,6 +32,10 @@ class ModelRepository:
         """Named after the lock's token and holder, so that no other command ever writes there."""
         private_folder(self.home / "graphs")
         return self.folder(lock.state, f"{kind}-{lock.token}-{lock.holder}")
+
+    def save(self, state: GraphState, fit: Fit, model: Model) -> None:
+        """Nobody opens these files until the graph's state names the fit."""
+        save_model(model, self.folder(state, fit.id))
 
     def open(self, state: GraphState, name: str | None) -> Model:
         """The named model, or the one fitted last, without the users forgotten since."""

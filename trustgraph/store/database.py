@@ -6,8 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
-from importlib.resources import files
+from functools import partial
 from typing import Any, Self
 
 import neo4j
@@ -25,6 +24,7 @@ from neo4j.exceptions import (
 from trustgraph.data.schema import DEFAULT_SCHEMA, Schema
 from trustgraph.errors import StoreError
 from trustgraph.store.managed import ManagedServer
+from trustgraph.store.statements import statement
 
 OLDEST_SERVER = (5, 26)
 CONNECT_SECONDS = 4.0
@@ -211,28 +211,3 @@ def _driver(uri: str, auth: Any, **options: Any) -> neo4j.Driver:
         )
     except ConfigurationError, ValueError:
         raise StoreError("Can't use that Neo4j URI. NEO4J_URI looks like bolt://host:7687 or neo4j+s://host.") from None
-
-
-@cache
-def statement(names: str, schema: Schema) -> str:
-    """The named statement, or several named pieces joined into one. A word `name=other` swaps a piece within.
-
-    In the files, `%name` stands for the piece of that name, and the labels, types and properties are the default ones.
-    """
-    words = [word.partition("=")[::2] for word in names.split()]
-    swaps = {name: other for name, other in words if other}
-
-    def expanded(name: str) -> str:
-        return re.sub(r"%([a-z_]+)", lambda found: expanded(found[1]), _pieces()[swaps.get(name, name)])
-
-    return schema.translate("\n".join(expanded(name) for name, other in words if not other))
-
-
-@cache
-def _pieces() -> dict[str, str]:
-    pieces = {}
-    for file in files("trustgraph.cypher").joinpath("store").iterdir():
-        sections = re.split(r"^// name: (\w+)$", file.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]
-        for name, text in zip(sections[::2], sections[1::2], strict=True):
-            pieces[name] = re.sub(r"^ *//.*\n", "", text, flags=re.MULTILINE).strip().removesuffix(";")
-    return pieces

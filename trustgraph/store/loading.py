@@ -5,14 +5,11 @@ from collections import Counter
 from collections.abc import Sized
 from dataclasses import dataclass
 from hashlib import sha256
-from pathlib import Path
 from typing import Any, Literal
 
 import neo4j
 import numpy as np
 
-from trustgraph._util.paths import private_folder
-from trustgraph._util.progress import task
 from trustgraph.data.categories import split_categories
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.rescaling import on_scales
@@ -21,10 +18,10 @@ from trustgraph.data.table import counted
 from trustgraph.errors import StoreError
 from trustgraph.io.sanity_checks import check_ids_match
 from trustgraph.store import state as states
-from trustgraph.store.batches import delete_all, rows_by_user, write_batches, write_rows
+from trustgraph.store.batches import rows_by_user, write_batches, write_rows
 from trustgraph.store.database import Database
 from trustgraph.store.lock import Lock
-from trustgraph.store.reading import read_dataset, user_ids
+from trustgraph.store.reading import user_ids
 from trustgraph.store.state import LOAD, REPLACE, edge_keys, keys_of
 
 type Table = Literal["ratings", "trust", "seen"]
@@ -76,34 +73,6 @@ def add(lock: Lock, data: Dataset) -> LoadReport:
         )
         others.append(LOAD)
     lock.change_state({"unfinished": others, "loading": owed}, along_with="end_loads", loads=load)
-    return report
-
-
-def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
-    """Put the data in place of the graph's. That waits in `backup`, or in a cut-short replacement's, until the end."""
-    database, state = lock.database, lock.state
-    data = on_scales(data)
-    check_ids_match(data)
-    begun: dict[str, object] = {"replaced": lock.token, "frozen": None}
-    if REPLACE not in state.unfinished:
-        lock.change_state({"frozen": True})
-        states.await_edits(database)
-        begun |= {"unfinished": [*state.unfinished, REPLACE], "backup": backup.name}
-    held = states.counts(database)
-    if "backup" in begun and held["users"] + held["items"]:
-        with task("Keeping a copy of the old data"):
-            read_dataset(database, state.scales).write(private_folder(backup))
-    load = ANY_LOAD + lock.holder
-    lock.change_state(begun, along_with="begin_load", load=load)
-    if held["users"] + held["items"]:
-        with task("Deleting the old data"):
-            for step in ("delete_edges", "delete_nodes", "delete_properties"):
-                delete_all(lock, step)
-    report = write_dataset(lock, data, load)
-    cleared = dict.fromkeys(("strength", "loading", "backup"))
-    ended: dict[str, object] = {"unfinished": [], "fits": [], "scales": data.scales, **cleared}
-    everyone = states.read_state(database).ever_forgotten()
-    lock.change_state(ended, erased=everyone, along_with="end_loads", loads=ANY_LOAD)
     return report
 
 
