@@ -100,7 +100,7 @@ def test_jars_are_checked_and_fetched_again_when_damaged(tmp_path, monkeypatch):
 def test_compose_has_the_same_version_and_keeps_as_quiet():
     compose = " ".join((ROOT / "docker-compose.yml").read_text().replace(">-", "").replace('"', "").split())
     assert f"neo4j:{VERSION}-community" in compose
-    settings = (ROOT / "trustgraph" / "store" / "neo4j.conf").read_text()
+    settings = (ROOT / "trustgraph" / "store" / "local" / "neo4j.conf").read_text()
     quiet = re.findall(
         r"^([\w.]*(?:fleet|usage_report|allow_telemetry|policy_header)[\w.]*)=(.*)", settings, re.MULTILINE
     )
