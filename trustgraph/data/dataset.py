@@ -10,10 +10,11 @@ from typing import Literal, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from trustgraph._util.arrays import Array, Mask
+from trustgraph._util.arrays import Array, Indices, Mask
 from trustgraph.data.categories import item_categories
-from trustgraph.data.interactions import Interactions
+from trustgraph.data.interactions import Interactions, days_of
 from trustgraph.data.options import ReadKeywords, ReadOptions
 from trustgraph.data.scales import Origin, Scales
 from trustgraph.data.table import ITEMS, KINDS, TRUST, Faults, Kind, quoted
@@ -95,14 +96,35 @@ class Dataset:
     def interactions(self) -> Interactions:
         """The same data as arrays. It doesn't depend on the order of the rows."""
         users, items, height = self.user_ids.numbers, self.item_ids.numbers, len(self.user_ids) + 1
-        ratings = CSR.of(users(self.ratings["user"]), items(self.ratings["item"]), self.ratings["rating"], height)
-        trust = CSR.of(users(self.trust["truster"]), users(self.trust["trustee"]), self.trust["value"], height)
-        seen = CSR.of(users(self.seen["user"]), items(self.seen["item"]), 1.0, height)
+
+        def tables(frame: pd.DataFrame, rows: Indices, columns: Indices, values: ArrayLike) -> tuple[CSR, CSR]:
+            """The values, and the dates of the cells that have one."""
+            table = CSR.of(rows, columns, values, height)
+            if "at" not in frame:
+                return table, CSR.empty(height)
+            dates = CSR.of(rows, columns, days_of(frame["at"].dt.tz_convert(None).to_numpy()), height)
+            return table, dates.where(~np.isnan(dates.values))
+
+        rated, trusts, views = self.ratings, self.trust, self.seen
+        ratings, rating_dates = tables(rated, users(rated["user"]), items(rated["item"]), rated["rating"])
+        trust, trust_dates = tables(trusts, users(trusts["truster"]), users(trusts["trustee"]), trusts["value"])
+        seen, seen_dates = tables(views, users(views["user"]), items(views["item"]), 1.0)
         pairs = item_categories(self.items)
         categories = CSR.of(
             items(pairs["item"]), self.category_ids.numbers(pairs["category"]), 1, len(self.item_ids) + 1
         )
-        return Interactions(ratings, trust, seen.without(ratings), categories, stable_keys([*self.user_ids.ids, ""]))
+        return Interactions(
+            ratings,
+            trust,
+            seen.without(ratings),
+            categories,
+            stable_keys([*self.user_ids.ids, ""]),
+            dismissed=CSR.empty(height),
+            dates=rating_dates.merged(seen_dates.without(ratings)) if len(seen_dates.values) else rating_dates,
+            trust_dates=trust_dates,
+            released=np.full(categories.n_rows(), np.nan),
+            hidden=np.zeros(categories.n_rows(), bool),
+        )
 
     def times(self, table: Literal["ratings", "trust", "seen"]) -> Array | None:
         """The UTC time of each edge in that table of `interactions`, or None if the table has no dates."""

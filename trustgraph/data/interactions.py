@@ -21,12 +21,15 @@ class UserHistories(NamedTuple):
     ratings: CSR
     trust: CSR
     seen: CSR
+    dismissed: CSR
+    dates: CSR
     fresh: bool = False  # whether the rows may differ from the fitted ones
     followers: CSR | None = None  # who trusts each user now, which lists need for newcomers; None: as at the fit
 
     def touched(self) -> CSR:
-        """The items that each user has rated or seen."""
-        return self.ratings.merged(self.seen) if len(self.seen.indices) else self.ratings
+        """The items that each user has rated, seen or dismissed."""
+        touched = self.ratings.merged(self.seen) if len(self.seen.indices) else self.ratings
+        return touched.merged(self.dismissed.without(touched)) if len(self.dismissed.indices) else touched
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,11 @@ class Interactions:
     seen: CSR  # user → items seen but not rated
     categories: CSR  # item → categories, each with the value 1
     user_keys: Array  # see `stable_keys`
+    dismissed: CSR  # user → items marked "not interested", which may be rated or seen too
+    dates: CSR  # user → the rated or seen items that have a date, with its days since 1970
+    trust_dates: CSR  # the same for `trust`
+    released: Floats  # each item's days since 1970, or NaN
+    hidden: Mask  # items that no list may hold
 
     @property
     def n_users(self) -> int:
@@ -76,7 +84,8 @@ class Interactions:
         return self.trusted.transposed(self.n_users)
 
     def histories(self, users: Indices) -> UserHistories:
-        return UserHistories(users, self.ratings.take(users), self.trust.take(users), self.seen.take(users))
+        tables = self.ratings, self.trust, self.seen, self.dismissed, self.dates
+        return UserHistories(users, *(table.take(users) for table in tables))
 
     def with_histories(self, query: UserHistories) -> Interactions:
         """A copy with the query's rows in place of the fitted ones, less their cells at the unknown index."""
@@ -101,18 +110,26 @@ class Interactions:
         """The same indices, with no interactions by or with the given users."""
         kept = np.ones(self.n_users, bool)
         kept[users] = False
+        ratings, seen, dismissed, dates = (
+            table.where(kept[table.row_indices()]) for table in (self.ratings, self.seen, self.dismissed, self.dates)
+        )
+        trust, trust_dates = (
+            table.where(kept[table.row_indices()] & kept[table.indices]) for table in (self.trust, self.trust_dates)
+        )
         return replace(
-            self,
-            ratings=self.ratings.where(kept[self.ratings.row_indices()]),
-            trust=self.trust.where(kept[self.trust.row_indices()] & kept[self.trust.indices]),
-            seen=self.seen.where(kept[self.seen.row_indices()]),
+            self, ratings=ratings, trust=trust, seen=seen, dismissed=dismissed, dates=dates, trust_dates=trust_dates
         )
 
     def without_rows(self) -> Interactions:
         """The same indices, with no data."""
         empty = CSR.empty(self.n_users)
-        return replace(self, ratings=empty, trust=empty, seen=empty)
+        return replace(self, ratings=empty, trust=empty, seen=empty, dismissed=empty, dates=empty, trust_dates=empty)
 
-    def holding_out(self, hidden: Mask) -> Interactions:
+    def holding_out(self, held_out: Mask) -> Interactions:
         """The same indices, without the ratings marked True."""
-        return replace(self, ratings=self.ratings.where(~hidden))
+        return replace(self, ratings=self.ratings.where(~held_out))
+
+
+def days_of(times: Array) -> Floats:
+    """Days since 1970, with NaN for a missing time."""
+    return np.asarray((times - np.datetime64(0, "us")) / np.timedelta64(1, "D"))

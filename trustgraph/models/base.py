@@ -92,6 +92,14 @@ class Algorithm[S: Settings](ABC):
         """
         return None
 
+    @property
+    def ranks_new_data(self) -> bool:
+        """Whether `rank` and `explain_rank` work with the same state over later interactions, and gain from them.
+
+        In those, new users, items and categories take the indices from the fit's unknown one onwards.
+        """
+        return False
+
     def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
         """The contributions to one score from `rank`, for the one user in `query`."""
         return []

@@ -24,7 +24,7 @@ from trustgraph.models.settings import settings_of
 from trustgraph.sparse.csr import CSR
 
 FORMAT = 2
-TABLES = ("ratings", "trust", "seen", "categories")
+TABLES = ("ratings", "trust", "seen", "categories", "dismissed", "dates", "trust_dates")
 VOCABULARIES = ("json/user_ids", "json/item_ids", "json/category_ids")
 
 
@@ -33,8 +33,10 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     description = {"format": FORMAT, "model": model.name, "settings": asdict(algorithm.settings)}
     description |= {"seed": algorithm.seed, "scale": model.scorer.scale}
     arrays: dict[str, Any] = {"community/user_keys": interactions.user_keys}
+    arrays |= {"items/released": interactions.released, "items/hidden": interactions.hidden}
     tables = interactions.ratings, interactions.trust, interactions.seen, interactions.categories
-    for name, table in zip(TABLES, tables, strict=True):
+    later = interactions.dismissed, interactions.dates, interactions.trust_dates
+    for name, table in zip(TABLES, tables + later, strict=True):
         arrays |= table.named(name)
     arrays |= prefixed("state", algorithm.state) | prefixed("fallback", model.scorer.fallback.state)
     # The archive's checksums cover the ids too, and its copy of the description ties the two files together.
@@ -68,8 +70,11 @@ def load_model(folder: str | PathLike[str]) -> Model:
             raise ValueError("its two files don't belong together")
         arrays = _from_format_1(arrays) if description["format"] == 1 else arrays
         name, seed = description["model"], description["seed"]
-        ratings, trust, seen, categories = (CSR.from_named(table, arrays) for table in TABLES)
-        interactions = Interactions(ratings, trust, seen, categories, arrays["community/user_keys"])
+        ratings, trust, seen, categories, dismissed, dates, trust_dates = (CSR.from_named(t, arrays) for t in TABLES)
+        keys, released, hidden = arrays["community/user_keys"], arrays["items/released"], arrays["items/hidden"]
+        interactions = Interactions(
+            ratings, trust, seen, categories, keys, dismissed, dates, trust_dates, released, hidden
+        )
         settings = settings_of(name, description["settings"])
         algorithm = algorithm_named(name)(interactions, settings, seed, unprefixed("state", arrays))
         fallback = Baseline(interactions, BaselineSettings(), seed, unprefixed("fallback", arrays))
@@ -82,9 +87,15 @@ def load_model(folder: str | PathLike[str]) -> Model:
 
 
 def _from_format_1(arrays: dict[str, Array]) -> dict[str, Array]:
-    """Format 1 gave each item the number of one category, or -1. A name with `|` stays whole, as it was fitted."""
+    """Format 1 gave each item the number of one category, or -1. A name with `|` stays whole, as it was fitted.
+
+    It had no dates, dismissals or hidden items.
+    """
     numbers = arrays["community/categories"]
     items = np.flatnonzero(numbers >= 0)
+    for table in ("dismissed", "dates", "trust_dates"):
+        arrays |= CSR.empty(len(arrays["community/user_keys"])).named(table)
+    arrays |= {"items/released": np.full(len(numbers), np.nan), "items/hidden": np.zeros(len(numbers), bool)}
     return arrays | CSR.of(items, numbers[items], 1.0, len(numbers)).named("categories")
 
 

@@ -19,7 +19,7 @@ def fit_graph(lock: Lock, repository: ModelRepository, name: str, seed: int, set
     states.require_finished(state, REPLACE, LOAD)
     folder = repository.new_folder(lock, name)
     new = Fit(folder.name, datetime.now(UTC).isoformat(), states.counts(database), survey(database, state)["totals"])
-    data = read_dataset(database, state.scales, times=False)
+    data = read_dataset(database, state.scales)
     kept = repository.fits_to_keep(state)
     if data.ratings.empty and data.seen.empty:  # no fit can follow, but forgotten users' files must still go
         lock.change_state({"fits": kept}, erased=state.ever_forgotten())

@@ -15,6 +15,7 @@ from trustgraph.data.ids import listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.errors import StoreError
 from trustgraph.models.model import Filters, Groups, Model, Pairs, blocks_of
+from trustgraph.sparse.csr import CSR
 from trustgraph.store import reading, untidy
 from trustgraph.store.database import Database
 from trustgraph.store.reading import ROWS, ROWS_FOR_LISTS, fetch_rows
@@ -41,7 +42,8 @@ class FoldIn:
         fresh, faults = reading.valid_rows(self.database, rows, self.state.scales.rating)
         untidy.report(faults)
         ratings, seen = fresh.ratings.rows(model.item_ids), fresh.seen.rows(model.item_ids)
-        return UserHistories(users, ratings, fresh.trust.rows(model.user_ids), seen.without(ratings), fresh=True)
+        trust, empty = fresh.trust.rows(model.user_ids), CSR.empty(len(users))
+        return UserHistories(users, ratings, trust, seen.without(ratings), empty, empty, fresh=True)
 
     def histories_for_lists(self, rows: list[Row]) -> UserHistories:
         query = self.histories(rows)

@@ -101,6 +101,10 @@ class CSR(NamedTuple):
         """Each row times its factor."""
         return self.with_values(self.values * np.repeat(factors, self.sizes()))
 
+    def padded(self, n_rows: int) -> CSR:
+        """With empty rows added, up to that many."""
+        return self._replace(indptr=np.pad(self.indptr, (0, max(n_rows - self.n_rows(), 0)), "edge"))
+
     def with_rows(self, rows: Indices, others: CSR) -> CSR:
         """A copy in which the rows of `others` replace these."""
         sources = np.arange(self.n_rows())

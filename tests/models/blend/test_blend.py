@@ -30,7 +30,9 @@ def fresh(user, ratings=(), trust=()):
     """One user's rows, from {item: rating} and a list of trustees, by number."""
     ratings = dict(ratings)
     rated = CSR.of([0] * len(ratings), list(ratings), list(ratings.values()), 1)
-    return UserHistories(np.array([user]), rated, CSR.of([0] * len(trust), trust, 1.0, 1), CSR.empty(1), fresh=True)
+    return UserHistories(
+        np.array([user]), rated, CSR.of([0] * len(trust), trust, 1.0, 1), *[CSR.empty(1)] * 3, fresh=True
+    )
 
 
 def predicted(scorer, query, item):

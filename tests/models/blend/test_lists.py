@@ -32,7 +32,8 @@ def newcomer(interactions, ratings=(), trust=(), followers=()):
     def row(cells):
         return CSR.of([0] * len(cells), [column for column, _ in cells], [value for _, value in cells], 1)
 
-    return UserHistories(np.array([interactions.n_users - 1]), row(ratings), row(trust), row(()), True, row(followers))
+    users = np.array([interactions.n_users - 1])
+    return UserHistories(users, row(ratings), row(trust), *[row(())] * 3, True, row(followers))
 
 
 def same(first, second):

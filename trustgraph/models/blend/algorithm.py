@@ -74,6 +74,10 @@ class Blend(Algorithm[BlendSettings]):
     def rank(self, query: UserHistories, allowed: Mask, n: int) -> CSR | None:
         return self._ranker.rank(query, allowed, n) if self.settings.lists else None
 
+    @property
+    def ranks_new_data(self) -> bool:
+        return self.settings.lists
+
     def annotations(self) -> Annotations:
         return default_annotations(self.interactions, self.seed)
 
