@@ -57,7 +57,7 @@ def test_the_filter_takes_items_with_any_of_the_categories(tmp_path):
     model = tg.load_model(tmp_path)
     for wanted, listed in [("y", "bc"), ("x", "ab"), (["x", "y"], "abc"), (["z", "western"], "cd")]:
         assert sorted(model.recommend("raj", category=wanted)["item"]) == list(listed)
-    with pytest.raises(InputError, match="No item had the category 'western'"):
+    with pytest.raises(InputError, match="No item has the category 'western'"):
         model.recommend("raj", category="western")
 
 

@@ -81,9 +81,13 @@ def predict(
 @click.option("--all", "everyone", is_flag=True, help="A list for every user.")
 @click.option("--write", is_flag=True, help="With --all: store the lists as RECOMMENDED edges, and print none.")
 @click.option("-n", type=int, default=10, show_default=True, help="The length of each list.")
+@click.option("--offset", type=int, default=0, help="Skip this many places, for a later page.")
+@click.option("--diversity", type=float, default=0.0, help="From 0 to 1: how much score to give up for variety.")
 @click.option("--allow", metavar="FILE", help="Only the items in this file, one id a line.")
 @click.option("--deny", metavar="FILE", help="None of the items in this file.")
 @click.option("--category", multiple=True, help="Only items that have this category, or any of several.")
+@click.option("--require-category", multiple=True, help="Only items that have this category, or all of several.")
+@click.option("--exclude-category", multiple=True, help="No item that has this category, or any of several.")
 @click.option("--encoding", default="utf-8", show_default=True, help="Of those files.")
 @fitted_model_option
 @explain_option
@@ -103,7 +107,7 @@ def recommend(
     output_format: str,
     **options: Any,
 ) -> None:
-    """List the best items that each USER hasn't rated or seen."""
+    """List the best items that each USER hasn't rated, seen or dismissed."""
     if bool(users) == everyone:
         raise click.UsageError("Give one or more users, or --all.")
     if write and not everyone:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike
-from typing import NamedTuple, TypedDict, Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,12 @@ from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
 from trustgraph.models.explanations import Explanation, reasons_from
+from trustgraph.models.filters import Filters as Filters
+from trustgraph.models.filters import allowed_items
+from trustgraph.models.headlines import headline
+from trustgraph.models.pages import Page
 from trustgraph.models.registry import DEFAULT, FALLBACK, algorithm_named
-from trustgraph.models.scorer import Scorer
+from trustgraph.models.scorer import Scorer, rows_of
 from trustgraph.models.settings import settings_of
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph.models.serialization import save_model
@@ -43,14 +47,6 @@ class Prediction(NamedTuple):
 
     def __float__(self) -> float:
         return self.rating
-
-
-class Filters(TypedDict, total=False):
-    """Which items a list may hold."""
-
-    allow: Ids | None
-    deny: Ids | None
-    category: str | Iterable[str] | None  # an item needs any one of them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,39 +91,62 @@ class Model:
         return pd.DataFrame(columns | dict(zip(("low", "high"), interval, strict=False)), index=pairs.index)
 
     def recommend(
-        self, users: Ids | None = None, n: int = 10, *, scheduler: Scheduler = None, **filters: Unpack[Filters]
+        self,
+        users: Ids | None = None,
+        n: int = 10,
+        offset: int = 0,
+        diversity: float = 0.0,
+        explain: bool = False,
+        *,
+        scheduler: Scheduler = None,
+        **filters: Unpack[Filters],
     ) -> pd.DataFrame:
         """The top `n` unseen items for the `users`, by default all, as the columns user, item, rank (from 1) and score.
 
-        The `filters` keep only the items in `allow`, none in `deny`, and only those with any `category` given.
-        `scheduler` is a Dask client or address.
+        `offset` skips that many places of each user's order. `diversity`, from 0 to 1, gives up score for variety.
+        `explain` adds the column reason, a sentence for that user to read. `scheduler` is a Dask client or address.
+        The `filters` keep only the items in `allow`, none in `deny`, and those with any `category` given, with every
+        `require_category` and with no `exclude_category`.
         """
-        return pd.concat(self.recommend_in_blocks(users, n, scheduler=scheduler, **filters), ignore_index=True)
+        blocks = self.recommend_in_blocks(users, n, offset, diversity, explain, scheduler=scheduler, **filters)
+        return pd.concat(blocks, ignore_index=True)
 
     def recommend_in_blocks(
-        self, users: Ids | None = None, n: int = 10, *, scheduler: Scheduler = None, **filters: Unpack[Filters]
+        self,
+        users: Ids | None = None,
+        n: int = 10,
+        offset: int = 0,
+        diversity: float = 0.0,
+        explain: bool = False,
+        *,
+        scheduler: Scheduler = None,
+        **filters: Unpack[Filters],
     ) -> Iterator[pd.DataFrame]:
         """As `Model.recommend`, a block of users at a time, in bounded memory."""
-        limits.check_count("n", n, limits.LIST_LENGTH)
+        page = Page(n, offset, diversity)
         names = self.user_ids.ids if users is None else list(dict.fromkeys(listed_ids(users, "user")))
-        if unknown := filters.keys() - Filters.__optional_keys__:
-            raise InputError(f"There is no filter {min(unknown)!r}. The filters are allow, deny and category.")
-        allowed, groups = self._allowed(**filters), deque[list[str]]()
+        allowed = allowed_items(filters, self.scorer.interactions, self.item_ids, self.category_ids)
+        groups = deque[tuple[list[str], UserHistories]]()
 
-        def tasks() -> Iterator[tuple[UserHistories, Mask, int]]:
-            for group, query in self._groups(names, max(1, LIST_ROWS_PER_BLOCK // n)):
-                groups.append(group)
-                yield query, allowed, n
+        def tasks() -> Iterator[tuple[UserHistories, Mask, Page]]:
+            for group, query in self._groups(names, max(1, LIST_ROWS_PER_BLOCK // page.depth)):
+                groups.append((group, query))
+                yield query, allowed, page
 
-        for lists in map_tasks(Scorer.recommend, self.scorer, tasks(), scheduler):
-            rows = lists.row_indices()
-            users = pd.array(groups.popleft(), dtype="str").take(rows)
-            items = pd.array(self.item_ids.names(lists.indices), dtype="str")
-            ranks = np.arange(len(rows)) - lists.indptr[rows] + 1
-            yield pd.DataFrame({"user": users, "item": items, "rank": ranks, "score": lists.values}, copy=False)
+        for lists in map_tasks(Scorer.page, self.scorer, tasks(), scheduler):
+            (group, query), rows = groups.popleft(), lists.row_indices()
+            columns = {
+                "user": pd.array(group, dtype="str").take(rows),
+                "item": pd.array(self.item_ids.names(lists.indices), dtype="str"),
+                "rank": np.arange(len(rows)) - lists.indptr[rows] + offset + 1,
+                "score": lists.values,
+            }
+            if explain:
+                columns["reason"] = pd.array(list(self._headlines(query, lists)), dtype="str")
+            yield pd.DataFrame(columns, copy=False)
 
     def explain(self, user: Id, item: Id, *, score: float | None = None) -> Explanation:
-        """The reasons for the `user`'s predicted rating of `item` or, given its `score` from `recommend`, for that."""
+        """The reasons for the `user`'s predicted rating of `item` or, given any `score`, for its score in lists."""
         user, item = as_id(user, "user"), as_id(item, "item")
         query = self.scorer.interactions.histories(np.array([self.user_ids.number(user)]))
         return explain_one(self, query, user, item, score)
@@ -142,21 +161,12 @@ class Model:
         histories = self.scorer.interactions.histories
         return ((group, histories(self.user_ids.numbers(group))) for group in blocks_of(names, size))
 
-    def _allowed(self, allow: Ids | None = None, deny: Ids | None = None, category: Ids | None = None) -> Mask:
-        allowed = np.full(len(self.item_ids) + 1, allow is None)
-        if allow is not None:
-            allowed[self.item_ids.numbers(listed_ids(allow, "item"))] = True
-        if deny is not None:
-            allowed[self.item_ids.numbers(listed_ids(deny, "item"))] = False
-        if category is not None:
-            wanted = listed_ids(category, "category")
-            if wanted and not any(name in self.category_ids for name in wanted):
-                names = " or ".join(map(repr, wanted))
-                raise InputError(f"No item had the category {names} when the model was fitted.")
-            categories = self.scorer.interactions.categories
-            allowed &= categories.sums(np.isin(categories.indices, self.category_ids.numbers(wanted))) > 0
-        allowed[self.item_ids.unknown_index] = False
-        return allowed
+    def _headlines(self, query: UserHistories, lists: CSR) -> Iterator[str]:
+        for row in range(lists.n_rows()):
+            own = rows_of(query, np.array([row]))
+            trustees = set(own.trust.indices[own.trust.values > 0].tolist()) - {self.user_ids.unknown_index}
+            for item in lists.row(row)[0].tolist():
+                yield headline(self.scorer.explain_rank(own, item), trustees, self.user_ids, self.item_ids)
 
 
 def predict_one(model: Model, query: UserHistories, user: str, item: str) -> Prediction:
@@ -168,10 +178,10 @@ def predict_one(model: Model, query: UserHistories, user: str, item: str) -> Pre
 
 def explain_one(model: Model, query: UserHistories, user: str, item: str, score: float | None) -> Explanation:
     scorer, index = model.scorer, model.item_ids.number(item)
-    contributions = scorer.explain(query, index) if score is None else scorer.explain_rank(query, index, score)
+    contributions = scorer.explain(query, index) if score is None else scorer.explain_rank(query, index)
     reasons = reasons_from(contributions, user, model.user_ids, model.item_ids)
     if score is not None:
-        return Explanation(user, item, model.name, reasons, score=score)
+        return Explanation(user, item, model.name, reasons, score=sum(reason.amount for reason in reasons))
     return Explanation(reasons=reasons, **predict_one(model, query, user, item)._asdict())
 
 

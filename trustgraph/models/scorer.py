@@ -10,6 +10,7 @@ from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Algorithm, Contribution, Settings
 from trustgraph.models.baseline import Baseline, BaselineSettings
+from trustgraph.models.pages import Page
 from trustgraph.sparse.csr import CSR
 
 CANDIDATES = 100  # items that a rating model scores for a list, from each of two sources
@@ -20,6 +21,12 @@ class Answers(NamedTuple):
     covered: Mask  # False where the fallback answered
     low: Floats | None
     high: Floats | None
+
+
+def rows_of(query: UserHistories, rows: Indices) -> UserHistories:
+    """The query of only some of its users."""
+    fields: list[Any] = [each.take(rows) if isinstance(each, CSR | np.ndarray) else each for each in query]
+    return UserHistories(*fields)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +73,20 @@ class Scorer:
         clipped = float(np.clip(estimate, *self.scale)) - estimate
         return [*contributions, Contribution("scale", clipped)] if clipped else contributions
 
-    def explain_rank(self, query: UserHistories, item: int, score: float) -> list[Contribution]:
-        """Contributions that add up to an item's score in a list. One that only pads the list has a remainder."""
-        contributions = self.algorithm.explain_rank(query, item) or self.explain(query, item)
-        rest = score - sum(each.amount for each in contributions)
-        return [*contributions, Contribution("model", rest)] if abs(rest) > 1e-4 else contributions
+    def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
+        """Contributions that add up to an item's score in a list."""
+        return self.algorithm.explain_rank(query, item) or self.explain(query, item)
+
+    def page(self, query: UserHistories, allowed: Mask, page: Page) -> CSR:
+        return page.of(self.recommend(query, allowed, page.depth), self.interactions)
 
     def recommend(self, query: UserHistories, allowed: Mask, n: int) -> CSR:
-        """Each user's best `n` allowed items, best first, without those the user has rated or seen."""
+        """Each user's best `n` allowed items, best first, without those the user has rated, seen or dismissed."""
         if not len(query.users):
             return CSR.empty(0)
         touched = query.touched()
-        if (scores := self.algorithm.rank(query, allowed, n)) is not None:
-            lists = scores.best(n)
+        if (scores := self.algorithm.rank(query, allowed, n + int(query.dismissed.sizes().max()))) is not None:
+            lists = (scores.without(query.dismissed) if len(query.dismissed.indices) else scores).best(n)
         else:  # predicted ratings often tie, above all at the top of the scale
             candidates = self._candidates(query, touched, allowed, n)
             ratings = self.predict(query, candidates.row_indices(), candidates.indices).ratings

@@ -15,7 +15,9 @@ from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import Id, Ids, as_id, listed_ids
 from trustgraph.errors import InputError, ModelError
 from trustgraph.models.explanations import Explanation
-from trustgraph.models.model import Filters, Model, Pairs, Prediction, explain_one, predict_one
+from trustgraph.models.filters import Filters
+from trustgraph.models.model import Model, Pairs, Prediction, explain_one, predict_one
+from trustgraph.models.pages import ListOptions
 from trustgraph.models.registry import DEFAULT
 from trustgraph.models.settings import settings_of
 from trustgraph.service.fold_in import FoldIn, Row
@@ -174,6 +176,9 @@ class Graph:
         self,
         users: Ids,
         n: int = 10,
+        offset: int = 0,
+        diversity: float = 0.0,
+        explain: bool = False,
         *,
         model: str | None = None,
         scheduler: Scheduler = None,
@@ -181,29 +186,47 @@ class Graph:
     ) -> pd.DataFrame:
         """The top `n` unseen items for the `users`: user, item, rank (from 1), score, and any title and category.
 
-        `model` names a fit other than the last. The `filters` and `scheduler` are those of `Model.recommend`.
+        `model` names a fit other than the last. The other options are those of `Model.recommend`.
         """
         fold_in, rows = self._fold_in(list(dict.fromkeys(listed_ids(users, "user"))), model, reading.ROWS_FOR_LISTS)
-        return fold_in.titled_lists(rows, n, scheduler, filters)
+        options = ListOptions(**filters, offset=offset, diversity=diversity, explain=explain)
+        return fold_in.titled_lists(rows, n, scheduler, options)
 
     def recommend_all(
-        self, n: int = 10, *, model: str | None = None, scheduler: Scheduler = None, **filters: Unpack[Filters]
+        self,
+        n: int = 10,
+        offset: int = 0,
+        diversity: float = 0.0,
+        explain: bool = False,
+        *,
+        model: str | None = None,
+        scheduler: Scheduler = None,
+        **filters: Unpack[Filters],
     ) -> Iterator[pd.DataFrame]:
         """As `Graph.recommend` for every user, a block of users at a time, in bounded memory."""
         fold_in, _ = self._fold_in([], model)
         titled = reading.has_titles(self._database)
-        for lists in fold_in.all_lists(fold_in.users(), n, scheduler, filters):
+        options = ListOptions(**filters, offset=offset, diversity=diversity, explain=explain)
+        for lists in fold_in.all_lists(fold_in.users(), n, scheduler, options):
             yield reading.with_titles(self._database, lists, always=True) if titled else lists
 
     def write_recommendations(
-        self, n: int = 10, *, model: str | None = None, scheduler: Scheduler = None, **filters: Unpack[Filters]
+        self,
+        n: int = 10,
+        offset: int = 0,
+        diversity: float = 0.0,
+        *,
+        model: str | None = None,
+        scheduler: Scheduler = None,
+        **filters: Unpack[Filters],
     ) -> int:
         """As `Graph.recommend_all`, but store the lists in place of the old RECOMMENDED edges, and count the edges."""
+        options = ListOptions(**filters, offset=offset, diversity=diversity, explain=False)
         with self._exclusive(LISTS) as lock:
             states.require_finished(lock.state, REPLACE)
             fold_in, _ = self._fold_in([], model)
             users = fold_in.users()
-            derived.write_lists(lock, users, fold_in.all_lists(users, n, scheduler, filters))
+            derived.write_lists(lock, users, fold_in.all_lists(users, n, scheduler, options))
         return states.counts(self._database)["recommended"]
 
     def infer_trust(self, sources: Ids | None = None, **options: Unpack[InferenceOptions]) -> pd.DataFrame:

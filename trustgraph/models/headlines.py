@@ -1,0 +1,42 @@
+"""One short sentence for a row of a list, which its user may be shown."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from trustgraph.data.vocabulary import Vocabulary
+from trustgraph.models.base import Contribution
+from trustgraph.models.explanations import PHRASES, STARTING_POINTS
+
+NOT_ABOUT_THE_ITEM = STARTING_POINTS | {"user_bias", "trusted_habits", "scale"}
+NO_REASON = "It is the next best of the items that are left."
+SENTENCES = {
+    "item_bias": "People rate it above the average.",
+    "taste": "It suits your taste.",
+    "model": "The model expects it to suit you.",
+}
+
+
+def headline(parts: list[Contribution], trustees: Collection[int], users: Vocabulary, items: Vocabulary) -> str:
+    """The strongest part of the kind that adds the most. It names no person outside the user's `trustees`."""
+    totals = defaultdict[str, float](float)
+    for part in parts:
+        if part.kind not in NOT_ABOUT_THE_ITEM:
+            totals[part.kind] += part.amount
+    kind = max(totals, key=totals.__getitem__, default=None)
+    if kind is None or totals[kind] <= 0:
+        return NO_REASON
+    main = max((part for part in parts if part.kind == kind), key=lambda part: part.amount)
+    if main.item == items.unknown_index or (main.item is None and not main.path):
+        return SENTENCES.get(kind) or f"Because of {PHRASES[kind].format(user='you')}."
+
+    thing = "it" if main.item is None else items.ids[main.item]
+    if not main.path:
+        return f"It is similar to {thing}, which you " + (
+            "have seen." if main.rating is None else f"rated {main.rating:g}."
+        )
+    if main.path[-1] in trustees:
+        person = f"{users.ids[main.path[-1]]}, whom you trust,"
+    else:
+        person = "Someone who rates much like you" if kind == "alike" else "Someone in your web of trust"
+    thing = thing if main.item is None else f"the similar {thing}"
+    return f"{person} has seen {thing}." if main.rating is None else f"{person} gave {thing} {main.rating:g}."
