@@ -1,5 +1,7 @@
 """Small data for tests."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -29,3 +31,13 @@ def random_dataset(seed, users=8, items=6, rated=0.5, trusted=0.3, grades=(0.3, 
             if u != v
         ],
     )
+
+
+def dated(data, days, tables=("ratings",), seed=0):
+    """The same data, with a random time in the `days` from 2020-01-01 on each row of those tables."""
+    rng, changed = np.random.default_rng(seed), {}
+    for name in tables:
+        frame = getattr(data, name)
+        seconds = rng.integers(days * 86_400, size=len(frame))
+        changed[name] = frame.assign(at=pd.to_datetime(seconds, unit="s", origin="2020-01-01", utc=True))
+    return replace(data, **changed)

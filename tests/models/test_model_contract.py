@@ -29,7 +29,7 @@ def test_every_pair_gets_a_rating_on_the_scale(name):
     assert_frame_equal(answers[["user", "item"]], PAIRS)
     assert answers.rating.between(1, 5).all()
     assert set(answers.basis) <= {name, FALLBACK}
-    assert (answers.basis == name).mean() > 0.5
+    assert (answers.basis == name).mean() > 0.5 or not fitted(name).scorer.algorithm.predicts_ratings
     if "low" in answers:
         assert answers.rating.between(answers.low, answers.high).all()
 
@@ -133,7 +133,7 @@ def test_a_newcomer_is_answered_from_fresh_rows(name):
     twin = DATA.interactions.histories(model.user_ids.numbers(["u3"]))
     query = twin._replace(users=model.user_ids.numbers(["newcomer"]), fresh=True)
     answers = model.scorer.predict(query, np.zeros(len(items), np.int64), items)
-    assert answers.covered.mean() > 0.5
+    assert answers.covered.mean() > 0.5 or not model.scorer.algorithm.predicts_ratings
     assert not np.allclose(answers.ratings, model.predict([("newcomer", item) for item in DATA.item_ids.ids]).rating)
 
 

@@ -58,6 +58,7 @@ class Algorithm[S: Settings](ABC):
     """
 
     defaults: ClassVar[Settings] = Settings()
+    predicts_ratings: ClassVar[bool] = True  # False where it only ranks, and leaves every rating to the fallback
     reads_others: ClassVar[bool] = False  # whether fold-in wants other users' fresh rows: see `needs`
     writes_clusters: ClassVar[bool] = False  # whether a fit on the graph also labels each user's trust cluster
     late_settings: ClassVar[frozenset[str]] = frozenset()  # predictions need no refit when these change

@@ -21,6 +21,8 @@ PHRASES = {
     "category": "its category",
     "popularity": "how many people know it",
     "liked": "how well it is liked",
+    "recent_attention": "how many people came to it lately",
+    "recent_likes": "how many people liked it lately",
     "similar_item": "similar items known to {user}",
     "trusted": "people trusted by {user}, directly or through others",
     "trusted_habits": "the habits of the people trusted by {user}",

@@ -11,6 +11,8 @@ FALLBACK = "baseline"
 MODELS = frozendict({
     "blend": "blend.algorithm.Blend",
     "baseline": "baseline.Baseline",
+    "popular": "popularity.Popular",
+    "trending": "popularity.Trending",
     "crbm": "crbm.Crbm",
     "crbm-prtw": "walk.crbm_prtw.CrbmPrtw",
     "trustwalker": "walk.walker.TrustWalker",
