@@ -5,7 +5,6 @@
 Both sides search the same sampled graphs, and must agree. Times are CPU seconds, so threads give no advantage.
 """
 
-import os
 from collections.abc import Callable
 from time import process_time
 
@@ -15,8 +14,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
 import trustgraph as tg
+from benchmarks.inputs import named
 from trustgraph._util.arrays import Floats, Indices, Mask
-from trustgraph.io.public import read_public
 from trustgraph.trust import clusters
 from trustgraph.trust.inference import Inference, default_strength
 from trustgraph.trust.sampling import WORD, Samples
@@ -77,7 +76,7 @@ def measure(data: tg.Dataset, strength: float, sources: Indices) -> dict[str, fl
 
 
 def main() -> None:
-    data = read_public("epinions", os.environ.get("TRUSTGRAPH_DATA"))
+    data = named("epinions")
     interactions = data.interactions
     sources = np.random.default_rng(0).choice(np.flatnonzero(interactions.trusted.sizes()), SOURCES, replace=False)
     tg.cluster(data), tg.infer_trust(data, data.user_ids.ids[0])  # compiles the kernels

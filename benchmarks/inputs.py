@@ -11,10 +11,15 @@ from trustgraph.data.dataset import Dataset
 from trustgraph.io.public import read_public
 
 
+def published(name: str) -> Dataset:
+    return read_public(name, os.environ.get("TRUSTGRAPH_DATA"))
+
+
 def named(name: str) -> Dataset:
-    """A public set, or "epinions-x10" and the like."""
+    """A public set, or "epinions-x10" and the like, with no dates or categories, which the peers can't use."""
     name, _, copies = name.partition("-x")
-    data = read_public(name, os.environ.get("TRUSTGRAPH_DATA"))
+    whole = published(name)
+    data = Dataset(*(frame.drop(columns="at", errors="ignore") for frame in (whole.ratings, whole.trust)))
     return enlarged(data, int(copies)) if copies else data
 
 

@@ -5,6 +5,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from threading import Thread
 
 import pytest
+from scipy.io import savemat
 
 from tests.files import rows, written
 from trustgraph.data.dataset import Dataset
@@ -15,6 +16,7 @@ from trustgraph.io import public
 COUNTS = {  # users, items, ratings, trust edges
     "advogato": (5_155, 0, 0, 47_135),
     "bitcoin-otc": (5_881, 0, 0, 35_592),
+    "ciao": (7_375, 105_096, 282_619, 111_781),
     "ciaodvd": (19_533, 16_121, 72_345, 40_133),
     "epinions": (49_289, 139_738, 664_824, 487_002),
     "filmtrust": (1_642, 2_071, 35_494, 1_853),
@@ -74,6 +76,24 @@ def test_every_description_opens_and_names_its_missing_files(tmp_path):
 def test_the_published_files_load(public_data, name):
     data = public.read_public(name, public_data)
     assert (len(data.user_ids), len(data.item_ids), len(data.ratings), len(data.trust)) == COUNTS[name]
+
+
+@pytest.mark.parametrize(("name", "categories", "years"), [("ciaodvd", 17, [2000, 2013]), ("ciao", 28, [2000, 2011])])
+def test_the_ciao_sets_keep_their_dates_and_categories(public_data, name, categories, years):
+    data = public.read_public(name, public_data)
+    assert data.ratings["at"].notna().all()
+    assert data.ratings["at"].dt.year.agg(["min", "max"]).tolist() == years
+    assert (len(data.category_ids), data.items.category.count()) == (categories, len(data.item_ids))
+
+
+@pytest.mark.parametrize(
+    ("variable", "cause"), [("rating", "has 1 rows"), ("other", "matrix of numbers called 'rating'")]
+)
+def test_a_wrong_matlab_file_is_named(tmp_path, variable, cause):
+    savemat(tmp_path / "rating_with_timestamp.mat", {variable: [[1, 2, 3, 4, 5, 10**9]]})
+    written(tmp_path, "trustnetwork.mat", "1 2\n")
+    with pytest.raises(InputError, match=rf"(?s){cause}.*trustnetwork.mat isn't a MATLAB file"):
+        public.read_public("ciao", tmp_path)
 
 
 def test_published_files_also_load_as_a_users_own(public_data):

@@ -68,8 +68,8 @@ def _together(options: list[Any]) -> Callable[[Command], Command]:
 def load(name: str | None, folder: str | None, replace: bool, abandon: bool, yes: bool, **given: Any) -> None:
     """Load your files (- is standard input), or a public data set by NAME.
 
-    The public sets are filmtrust, epinions, ciaodvd, advogato and bitcoin-otc. Everything is checked before the
-    first write, and loading the same data again changes nothing.
+    The public sets are filmtrust, epinions, ciaodvd, ciao, advogato and bitcoin-otc. Everything is checked before
+    the first write, and loading the same data again changes nothing.
     """
     given = without_none(given)
     if abandon:

@@ -2,10 +2,12 @@
 
 import hashlib
 import tomllib
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from http.client import HTTPException
 from importlib.resources import files
+from io import BytesIO
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -14,6 +16,7 @@ from urllib.request import urlopen
 
 import pandas as pd
 from platformdirs import user_cache_dir
+lazy from scipy.io import loadmat
 
 from trustgraph._util.atomic import atomic_write
 from trustgraph._util.progress import task
@@ -34,6 +37,17 @@ class PublicFile(NamedTuple):
     columns: str
     rows: int
     digest: str  # see `digest_of`
+    variable: str | None = None  # the matrix that holds the rows, in a MATLAB file
+    no_rating: str | None = None  # a rating that stands for none: its rows are skipped
+
+    @property
+    def roles(self) -> list[str]:
+        return self.columns.split(",")
+
+    @property
+    def own_roles(self) -> list[str]:
+        """Those of its own kind of table. A category belongs to the items, though it is repeated on every rating."""
+        return [role for role in self.roles if role not in ("_", "category")]
 
 
 class PublicSet(NamedTuple):
@@ -54,8 +68,8 @@ def public_set(name: str) -> PublicSet:
         raise InputError(f"There is no public data set {name!r}. There are {', '.join(public_names())}.")
     description = tomllib.loads(files("trustgraph.loaders").joinpath(f"{name}.toml").read_text("utf-8"))
     described = {kind: PublicFile(**file) for kind, file in description["files"].items()}
-    options: dict[str, Any] = {f"{kind}_columns": file.columns for kind, file in described.items()}
-    options |= description["options"]
+    options: dict[str, Any] = {f"{kind}_columns": file.own_roles for kind, file in described.items()}
+    options |= {"items_columns": "item,category"} | description["options"]
     return PublicSet(name, description["credit"], description["page"], described, ReadOptions(header=False, **options))
 
 
@@ -71,7 +85,22 @@ def read_public(name: str, folder: str | PathLike[str] | None = None) -> Dataset
     paths = {kind: path for kind, file in public.files.items() if (path := _found(file, home))}
     if len(paths) < len(public.files):
         raise InputError(f"{home} lacks files of {name}. {_by_hand(public, home)}")
-    data = dataset_of({kind: partial(_local_table, public, kind, path) for kind, path in paths.items()}, public.options)
+    opened = cache(lambda kind: _local_table(public, kind, paths[kind]))
+
+    def columns(kind: str, roles: list[str]) -> Table:
+        table, places = opened(kind), [public.files[kind].roles.index(role) for role in roles]
+        return table._replace(cells=table.cells.iloc[:, places].set_axis(range(len(roles)), axis=1), width=None)
+
+    def items() -> Table:
+        table = columns("ratings", ["item", "category"])
+        return table._replace(cells=table.cells.drop_duplicates())
+
+    tables: dict[str, Callable[[], Table]] = {
+        kind: partial(columns, kind, file.own_roles) for kind, file in public.files.items()
+    }
+    if any("category" in file.roles for file in public.files.values()):
+        tables["items"] = items
+    data = dataset_of(tables, public.options)
     return replace(data, notes=[*data.notes, f"Please cite the source of {name}: {public.credit}."])
 
 
@@ -97,14 +126,28 @@ def _local_table(public: PublicSet, kind: str, path: Path) -> Table:
 
 
 def _verified_table(public: PublicSet, kind: str, content: bytes, name: str) -> Table:
-    file, table = public.files[kind], table_of(content, name, kind, public.options)
-    cells = table.cells.iloc[:, : len(file.columns.split(","))].astype("str").fillna("")
+    file = public.files[kind]
+    table = (
+        _matlab_table(content, name, file.variable) if file.variable else table_of(content, name, kind, public.options)
+    )
+    cells = table.cells.iloc[:, : len(file.roles)].astype("str").fillna("")
     cells = cells[(cells != "").any(axis=1)]
     if len(cells) != file.rows:
         raise InputError(f"{name} has {len(cells):,} rows, and the published {file.name} has {file.rows:,}.")
     if digest_of(cells) != file.digest:
         raise InputError(f"{name} has rows that differ from those of the published {file.name}.")
-    return table
+    if file.no_rating is None:
+        return table
+    return table._replace(cells=table.cells[table.cells.iloc[:, file.roles.index("rating")] != file.no_rating])
+
+
+def _matlab_table(content: bytes, name: str, variable: str) -> Table:
+    """Of a matrix of whole numbers."""
+    try:
+        cells = pd.DataFrame(loadmat(BytesIO(content), variable_names=[variable])[variable]).astype("int64")
+    except Exception as error:  # scipy passes on whatever its parsers raise
+        raise InputError(f"{name} isn't a MATLAB file with a matrix of numbers called {variable!r}.") from error
+    return Table(name, cells.astype("str").set_axis(cells.index + 1), "row")
 
 
 def _download(public: PublicSet, folder: Path) -> None:
