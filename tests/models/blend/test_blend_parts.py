@@ -9,6 +9,7 @@ import pytest
 
 from tests.communities import random_dataset
 from trustgraph.models.blend.mlp import MLP, ensemble
+from trustgraph.models.blend.optimiser import Adam, gradients
 from trustgraph.models.blend.rating import neighbour_ratings as neighbours
 from trustgraph.models.blend.rating.correction import Correction, loss_gradient
 from trustgraph.models.blend.rating.factors import Side, fit_factors
@@ -69,8 +70,8 @@ def test_gradients_match_finite_differences():
         spread = np.log(now.spreads) + np.abs(start.corrections(residuals) - targets) / now.spreads
         return np.mean(weights * (fit + 0.2 * spread))
 
-    gradients = network.gradients(inputs, partial(loss_gradient, residuals, targets, weights))
-    for parameter, gradient in zip(network.weights + network.biases, gradients, strict=True):
+    found = gradients(network, inputs, partial(loss_gradient, residuals, targets, weights))
+    for parameter, gradient in zip(network.weights + network.biases, found, strict=True):
         for place in np.ndindex(parameter.shape):
             before = loss()
             parameter[place] += 1e-7
@@ -134,3 +135,19 @@ def test_only_the_cheapest_cells_are_within_budget():
     rows = CSR.of([0, 0, 0, 2, 2], [0, 1, 2, 0, 1], 1.0, 3)
     costs = np.array([6, 2, 3, 9, 1]) * neighbours.BUDGET // 7
     assert neighbours.within_budget(rows, costs).tolist() == [False, True, True, False, True]
+
+
+def test_adam_follows_its_formula():
+    rng = np.random.default_rng(0)
+    network = MLP([rng.standard_normal((3, 2), np.float32)], [rng.standard_normal(2, np.float32)])
+    expected = [each.astype(np.float64) for each in network.weights + network.biases]
+    optimiser, means, squares = Adam(network, penalty=0.3, weight_decay=2.0), [0, 0], [0, 0]
+    for step in range(1, 6):
+        slopes = [rng.standard_normal(each.shape, np.float32) for each in expected]
+        optimiser.step(slopes, 0.05)
+        for k, decay in enumerate((2.0, 0.0)):
+            slope = slopes[k] + 0.3 * expected[k]
+            means[k], squares[k] = 0.9 * means[k] + 0.1 * slope, 0.99 * squares[k] + 0.01 * slope**2
+            expected[k] = (expected[k] - 0.05 * means[k] / np.sqrt(squares[k] / (1 - 0.99**step))) * (1 - 0.05 * decay)
+    for ours, theirs in zip(network.weights + network.biases, expected, strict=True):
+        assert np.allclose(ours, theirs, atol=1e-5)

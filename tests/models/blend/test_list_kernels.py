@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from trustgraph.models.blend.mlp import MLP
+from trustgraph.models.blend.optimiser import gradients
 from trustgraph.models.blend.ranking.retrieval import Catalogue, Links, first_allowed, retrieve
 from trustgraph.models.blend.ranking.softmax import add_outputs, loss_gradient, train
 from trustgraph.models.blend.signals.factors import folded_products
@@ -76,8 +77,8 @@ def test_the_network_and_its_gradient_match_torch(rng):
     logits = offsets.copy()
     add_outputs(inner, outer, features.reshape(6, 11, 3).swapaxes(1, 2).copy(), logits)
     assert np.allclose(logits - offsets, outputs.detach().numpy().reshape(6, 11), atol=1e-5)
-    gradients = network.gradients(features, partial(loss_gradient, offsets, gains))
-    for ours, parameter in zip(gradients, parameters, strict=True):
+    found = gradients(network, features, partial(loss_gradient, offsets, gains))
+    for ours, parameter in zip(found, parameters, strict=True):
         assert np.allclose(ours, parameter.grad.numpy(), atol=1e-3)
 
 

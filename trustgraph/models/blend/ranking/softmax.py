@@ -7,7 +7,8 @@ import numpy as np
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import in_blocks, kernel
 from trustgraph.models.base import State
-from trustgraph.models.blend.mlp import MLP, Adam, ensemble
+from trustgraph.models.blend.mlp import MLP, ensemble
+from trustgraph.models.blend.optimiser import Adam, gradients
 
 MEMBERS = 3  # networks trained from different starts, and averaged
 HIDDEN = 32
@@ -56,13 +57,11 @@ def train(features: Floats, offsets: Floats, gains: Floats, rng: np.random.Gener
     gains = gains * np.float32(len(features) / BATCH / total)
 
     def optimise(network: MLP, batches: Indices) -> MLP:
-        optimiser = Adam(network)
+        optimiser = Adam(network, penalty=PRIOR / total)
         for step, batch in enumerate(batches, 1):
             of_outputs = partial(loss_gradient, offsets[batch], gains[batch])
-            gradients = network.gradients(features.take(batch, axis=0).reshape(-1, width), of_outputs)
-            for gradient, parameter in zip(gradients, optimiser.parameters, strict=True):
-                gradient += PRIOR / total * parameter
-            optimiser.step(gradients, RATE * (1 - step / steps))
+            inputs = features.take(batch, axis=0).reshape(-1, width)
+            optimiser.step(gradients(network, inputs, of_outputs), RATE * (1 - step / steps))
         return network
 
     runs = [(_initial_network(width, rng), rng.integers(len(features), size=(steps, BATCH))) for _ in range(MEMBERS)]

@@ -12,7 +12,8 @@ import numpy as np
 from trustgraph._util.arrays import Floats
 from trustgraph._util.progress import task
 from trustgraph.models.base import State
-from trustgraph.models.blend.mlp import MLP, Adam, ensemble
+from trustgraph.models.blend.mlp import MLP, ensemble
+lazy from trustgraph.models.blend.optimiser import Adam, gradients
 
 HIDDEN = (96, 32)
 EPOCHS = 15
@@ -93,17 +94,17 @@ def train(inputs: Floats, residuals: Floats, targets: Floats, weights: Floats, r
 
 
 def _optimise(network: MLP, inputs: Floats, loss_terms: list[Floats], rng: np.random.Generator) -> None:
-    count, optimiser = len(inputs), Adam(network)
+    count = len(inputs)
     size = int(np.clip(count // 50, 64, 1024))
     steps = min(EPOCHS * count, MOST_EXAMPLES) // size
-    decay = min(DECAY * (25_000 / max(count, 1)) ** 0.6, MOST_DECAY)
+    optimiser = Adam(network, weight_decay=min(DECAY * (25_000 / max(count, 1)) ** 0.6, MOST_DECAY))
     order = np.concatenate([rng.permutation(count) for _ in range(steps * size // max(count, 1) + 1)])
     with task("Learning to blend", steps) as advance:
         for step in range(steps):
             batch = order[step * size : (step + 1) * size]
             of_outputs = partial(loss_gradient, *(part.take(batch, axis=0) for part in loss_terms))
             rate = RATE * min((step + 1) / 30, 1) * (1 - step / steps)
-            optimiser.step(network.gradients(inputs.take(batch, axis=0), of_outputs), rate, decay)
+            optimiser.step(gradients(network, inputs.take(batch, axis=0), of_outputs), rate)
             advance(1)
 
 
