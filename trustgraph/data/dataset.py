@@ -1,4 +1,4 @@
-"""Ratings, trust, views and item details, with ids as text."""
+"""Ratings, trust, views, dismissals and item details, with ids as text."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,15 +6,15 @@ from datetime import date
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trustgraph._util.arrays import Array, Indices, Mask
+from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.data.categories import item_categories
-from trustgraph.data.interactions import Interactions, days_of
+from trustgraph.data.interactions import Interactions, days_of, history_dates
 from trustgraph.data.options import ReadKeywords, ReadOptions
 from trustgraph.data.scales import Origin, Scales
 from trustgraph.data.table import ITEMS, KINDS, TRUST, Faults, Kind, quoted
@@ -26,6 +26,7 @@ lazy from trustgraph.io.export import write_export
 lazy from trustgraph.io.reading import read_dataset
 
 type Source = str | PathLike[str] | pd.DataFrame  # "-" is standard input
+type EdgeTable = Literal["ratings", "trust", "seen", "dismissed"]
 _FIX = "Mend the frame, or pass it to Dataset.read, which converts cells and merges repeats."
 
 
@@ -33,12 +34,17 @@ def _empty(**columns: str) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns.items()})
 
 
+def _days(times: pd.Series[Any]) -> Floats:
+    return days_of(times.dt.tz_convert(None).to_numpy())
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Tables with text ids, finite numbers, trust in [-1, 1], no repeated pair and no self-trust.
 
-    Ratings, trust and seen may have an `at` column of UTC times. A table that breaks a rule is an `InputError`:
-    `Dataset.read` makes a Dataset from frames that need converting or merging, and from files.
+    Ratings, trust, seen and dismissed may have an `at` column of UTC times, and items may have `released` (a date) and
+    `hidden` (a flag). A table that breaks a rule is an `InputError`: `Dataset.read` makes a Dataset from frames that
+    need converting or merging, and from files.
     """
 
     ratings: pd.DataFrame = field(default_factory=lambda: _empty(user="str", item="str", rating="float64"))
@@ -48,6 +54,7 @@ class Dataset:
     scales: Scales = field(default_factory=Scales)
     notes: list[str] = field(default_factory=list)  # what reading merged, skipped and assumed
     origins: Mapping[str, Origin] = field(default_factory=dict, repr=False)
+    dismissed: pd.DataFrame = field(default_factory=lambda: _empty(user="str", item="str"))  # "not interested"
     # `replace` hands these on, so that it checks only the tables that are new.
     _valid: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False, kw_only=True)
 
@@ -63,13 +70,15 @@ class Dataset:
         trust: Source | None = None,
         items: Source | None = None,
         seen: Source | None = None,
+        dismissed: Source | None = None,
         **options: Unpack[ReadKeywords],
     ) -> Dataset:
-        """Read `ratings`, `trust`, `items` and `seen` from files or frames. The `options` are the flags of `load`."""
-        return read_dataset({"ratings": ratings, "trust": trust, "seen": seen, "items": items}, ReadOptions.of(options))
+        """Read files or frames of `ratings`, `trust`, `items`, `seen` and `dismissed`. `options` are as in `load`."""
+        sources = {"ratings": ratings, "trust": trust, "seen": seen, "dismissed": dismissed, "items": items}
+        return read_dataset(sources, ReadOptions.of(options))
 
     def write(self, folder: str | PathLike[str]) -> None:
-        """Export ratings.csv, trust.csv, seen.csv and items.csv to `folder`. Only an earlier export is overwritten."""
+        """Export each table to `folder`, as ratings.csv and so on. Only an earlier export is overwritten."""
         write_export(self, Path(folder).expanduser())
 
     def origin(self, table: str) -> Origin:
@@ -82,11 +91,15 @@ class Dataset:
 
     @cached_property
     def user_ids(self) -> Vocabulary:
-        return Vocabulary.of(self.ratings["user"], self.trust["truster"], self.trust["trustee"], self.seen["user"])
+        return Vocabulary.of(
+            *(frame["user"] for frame in (self.ratings, self.seen, self.dismissed)),
+            self.trust["truster"],
+            self.trust["trustee"],
+        )
 
     @cached_property
     def item_ids(self) -> Vocabulary:
-        return Vocabulary.of(self.ratings["item"], self.seen["item"], self.items["item"])
+        return Vocabulary.of(*(frame["item"] for frame in (self.ratings, self.seen, self.dismissed, self.items)))
 
     @cached_property
     def category_ids(self) -> Vocabulary:
@@ -102,7 +115,7 @@ class Dataset:
             table = CSR.of(rows, columns, values, height)
             if "at" not in frame:
                 return table, CSR.empty(height)
-            dates = CSR.of(rows, columns, days_of(frame["at"].dt.tz_convert(None).to_numpy()), height)
+            dates = CSR.of(rows, columns, _days(frame["at"]), height)
             return table, dates.where(~np.isnan(dates.values))
 
         rated, trusts, views = self.ratings, self.trust, self.seen
@@ -113,20 +126,25 @@ class Dataset:
         categories = CSR.of(
             items(pairs["item"]), self.category_ids.numbers(pairs["category"]), 1, len(self.item_ids) + 1
         )
+        released, hidden = np.full(categories.n_rows(), np.nan), np.zeros(categories.n_rows(), bool)
+        if "released" in self.items:
+            released[items(self.items["item"])] = _days(self.items["released"])
+        if "hidden" in self.items:
+            hidden[items(self.items["item"])] = self.items["hidden"].to_numpy(bool, na_value=False)
         return Interactions(
             ratings,
             trust,
             seen.without(ratings),
             categories,
             stable_keys([*self.user_ids.ids, ""]),
-            dismissed=CSR.empty(height),
-            dates=rating_dates.merged(seen_dates.without(ratings)) if len(seen_dates.values) else rating_dates,
+            dismissed=CSR.of(users(self.dismissed["user"]), items(self.dismissed["item"]), 1.0, height),
+            dates=history_dates(ratings, rating_dates, seen_dates),
             trust_dates=trust_dates,
-            released=np.full(categories.n_rows(), np.nan),
-            hidden=np.zeros(categories.n_rows(), bool),
+            released=released,
+            hidden=hidden,
         )
 
-    def times(self, table: Literal["ratings", "trust", "seen"]) -> Array | None:
+    def times(self, table: EdgeTable) -> Array | None:
         """The UTC time of each edge in that table of `interactions`, or None if the table has no dates."""
         frame = getattr(self, table)
         if "at" not in frame:
@@ -155,7 +173,8 @@ def validated(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
     if frame.empty and set(kind.roles) - {"at"} == set(frame) and (frame.dtypes[list(kind.ids)] == "str").all():
         return frame
     faults = Faults(f"The {kind.name} frame", "position")
-    given = (frame.reindex(columns=kind.roles) if kind is ITEMS else frame).reset_index(drop=True)
+    extras = [role for role in kind.extras if role in frame]
+    given = (frame.reindex(columns=[*kind.roles, *extras]) if kind is ITEMS else frame).reset_index(drop=True)
     for role in (role for role in kind.roles if role in given and role != kind.number):
         wanted, noun, usual = (date, "a date", "datetime64") if role == "at" else (str, "text", "str")
         if not str(given[role].dtype).startswith(usual):
@@ -168,7 +187,7 @@ def validated(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
         faults.add(rows["truster"][rows["truster"] == rows["trustee"]], lambda cell: f"{quoted(cell)} has self-trust")
         faults.add(rows["value"][rows["value"].abs() > 1], lambda value: f"the value {value} is outside -1 to 1")
     faults.refuse(_FIX)
-    roles = [role for role in kind.roles if role in rows]
+    roles = [role for role in kind.all_roles if role in rows]
     changed = {role: rows[role].array for role in roles if role not in frame or not rows[role].equals(given[role])}
     return frame.assign(**changed) if changed else frame
 

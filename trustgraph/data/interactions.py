@@ -130,6 +130,12 @@ class Interactions:
         return replace(self, ratings=self.ratings.where(~held_out))
 
 
+def history_dates(ratings: CSR, rating_dates: CSR, seen_dates: CSR) -> CSR:
+    """The table `dates`, from two with NaN for a missing date. A pair that is both rated and seen has its rating's."""
+    dates = rating_dates.merged(seen_dates.without(ratings)) if len(seen_dates.values) else rating_dates
+    return dates.where(~np.isnan(dates.values)) if len(dates.values) else dates
+
+
 def days_of(times: Array) -> Floats:
     """Days since 1970, with NaN for a missing time."""
     return np.asarray((times - np.datetime64(0, "us")) / np.timedelta64(1, "D"))

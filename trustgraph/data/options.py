@@ -23,6 +23,7 @@ class ReadKeywords(TypedDict, total=False):
     trust_columns: str | Sequence[str] | None
     items_columns: str | Sequence[str] | None
     seen_columns: str | Sequence[str] | None
+    dismissed_columns: str | Sequence[str] | None
     pairs_columns: str | Sequence[str] | None
     rating_scale: tuple[float, float] | None
     trust_scale: float | None
@@ -45,6 +46,7 @@ class ReadOptions:
     trust_columns: str | Sequence[str] | None = None
     items_columns: str | Sequence[str] | None = None
     seen_columns: str | Sequence[str] | None = None
+    dismissed_columns: str | Sequence[str] | None = None
     pairs_columns: str | Sequence[str] | None = None
     rating_scale: tuple[float, float] | None = None
     trust_scale: float | None = None

@@ -17,6 +17,7 @@ class Schema:
     rated: str = "RATED"
     trusts: str = "TRUSTS"
     seen: str = "SEEN"
+    dismissed: str = "DISMISSED"
     imputed: str = "IMPUTED"
     imputed_trust: str = "IMPUTED_TRUST"
     recommended: str = "RECOMMENDED"
@@ -24,6 +25,8 @@ class Schema:
     id: str = "id"
     title: str = "title"
     category: str = "category"
+    released: str = "released"
+    hidden: str = "hidden"
     cluster: str = "cluster"
     rating: str = "rating"
     value: str = "value"
@@ -34,9 +37,9 @@ class Schema:
     score: str = "score"
 
     @property
-    def data_types(self) -> tuple[str, str, str]:
+    def data_types(self) -> tuple[str, ...]:
         """The relationship types of users' own data."""
-        return self.rated, self.trusts, self.seen
+        return self.rated, self.trusts, self.seen, self.dismissed
 
     def translate(self, cypher: str) -> str:
         """Put this schema's names in place of the default ones.

@@ -20,6 +20,11 @@ class Kind(NamedTuple):
     roles: tuple[str, ...]
     number: str | None = None  # the role that is a number
     plural: str = ""  # what a user calls the role that may hold lists, where it does
+    extras: tuple[str, ...] = ()  # roles that only a heading or an option gives, and that a frame has only if it uses
+
+    @property
+    def all_roles(self) -> tuple[str, ...]:
+        return self.roles + self.extras
 
     @property
     def flag(self) -> str:
@@ -35,9 +40,10 @@ class Kind(NamedTuple):
 RATINGS = Kind("ratings", ("user", "item"), ("user", "item", "rating", "at"), "rating", "items")
 TRUST = Kind("trust", ("truster", "trustee"), ("truster", "trustee", "value", "at"), "value", "trustees")
 SEEN = Kind("seen", ("user", "item"), ("user", "item", "at"), plural="items")
-ITEMS = Kind("items", ("item",), ("item", "title", "category"), plural="categories")
+DISMISSED = SEEN._replace(name="dismissed")
+ITEMS = Kind("items", ("item",), ("item", "title", "category"), plural="categories", extras=("released", "hidden"))
 PAIRS = Kind("pairs", ("user", "item"), ("user", "item"))
-KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, ITEMS)}
+KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, DISMISSED, ITEMS)}
 
 
 class Table(NamedTuple):

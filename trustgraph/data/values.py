@@ -1,8 +1,10 @@
-"""Numbers and dates from cells. Each distinct spelling is parsed once."""
+"""Numbers, dates and flags from cells. Each distinct spelling is parsed once."""
 
+import re
 import warnings
-from collections.abc import Callable
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from typing import Any, Final
 
 import numpy as np
@@ -26,6 +28,11 @@ _TWELVE_HOURS = ("%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p")
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 _UNIX_SECONDS = (1e8, 1e10)  # 1973 to 2286, and as long before 1970; a smaller number is more likely a count
 _UNIX_1970_IN_DAYS = 25_569
+_DAY_OR_YEAR = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[T ].*)?|([12][0-9]{3})(?:[.,]0+)?")
+FLAGS = {  # in lower case
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False),
+}
 
 
 def numeric(cells: pd.Series[Any], decimal: str | None = None) -> pd.Series[Any]:
@@ -45,13 +52,17 @@ def numeric(cells: pd.Series[Any], decimal: str | None = None) -> pd.Series[Any]
 
 
 def read_cells(cells: pd.DataFrame, kind: Kind, options: ReadOptions, faults: Faults, **fixes: str) -> pd.DataFrame:
-    """The kind's columns, typed as in a Dataset. `fixes` go with a role's missing numbers or bad dates."""
+    """The kind's columns, typed as in a Dataset. `fixes` go with a role's missing numbers, bad dates or bad flags."""
     rows = pd.DataFrame({role: read_id_cells(cells[role], role, faults) for role in kind.ids})
-    for role in (role for role in kind.roles if role in cells and role not in rows):
+    for role in (role for role in kind.all_roles if role in cells and role not in rows):
         if role == kind.number:
             rows[role] = _read_numbers(cells[role], role, options, faults, fixes.get(role, ""))
         elif role == "at":
             rows[role] = _read_dates(cells[role], options.dayfirst, faults, fixes.get(role, ""))
+        elif role == "released":
+            rows[role] = _read_release_dates(cells[role], options.dayfirst, faults, fixes.get(role, ""))
+        elif role == "hidden":
+            rows[role] = _read_flags(cells[role], role, faults, fixes.get(role, ""))
         else:
             rows[role] = as_text(cells[role]).where(~is_blank(cells[role]))
     return rows
@@ -101,12 +112,62 @@ def _read_dates(cells: pd.Series[Any], dayfirst: bool | None, faults: Faults, fi
     return dates
 
 
+def release_dates(texts: Iterable[str], dayfirst: bool | None = None) -> dict[str, date]:
+    """The day of each text that can be read: as written, whatever its time zone, and 1 January for a bare year.
+
+    Without `dayfirst`, a text that could start with either the day or the month can't be read.
+    """
+    days, others = {}, []
+    for text in set(texts):
+        if found := _DAY_OR_YEAR.fullmatch(text.strip()):  # each list reads a few of these, and pandas is slow to start
+            with suppress(ValueError):
+                days[text] = date.fromisoformat(found[1] or f"{found[2]}-01-01")
+        else:
+            others.append(text)
+    if others:
+        spelled = (
+            pd.Series(others, dtype="str")
+            .str.strip()
+            .str.replace(rf"(?i)^({_MONTH}),? ([0-9]{{4}})$", r"1 \1 \2", regex=True)
+        )
+        dates = _parse_dates(spelled, dayfirst is not False)
+        if dayfirst is None and (slashed := spelled.str.match(_YEAR_LAST) & ~spelled.str.match(r"[0-9]+\.")).any():
+            swapped = _parse_dates(spelled, False).where(slashed)
+            dates = dates.fillna(swapped).mask(dates.notna() & swapped.notna() & (dates != swapped))
+        dates = dates[dates.between(*_YEARS)]
+        days |= {others[place]: time.date() for place, time in zip(dates.index, dates, strict=True)}
+    return days
+
+
+def _read_release_dates(cells: pd.Series[Any], dayfirst: bool | None, faults: Faults, fix: str) -> pd.Series[Any]:
+    texts = as_text(cells).str.strip()
+    order = _is_dayfirst(texts, faults, fix) if dayfirst is None else dayfirst
+    places, distinct = pd.factorize(texts)
+    days = release_dates(distinct.tolist(), order)
+    dates: pd.Series[Any] = as_dates(map(days.get, distinct.tolist())).take(places).set_axis(cells.index)
+    unread = texts[dates.isna() & ~texts.str.lower().isin(NO_VALUE)]
+    faults.add(unread, lambda text: f"the release date {quoted(text)} can't be read", fix)
+    return dates
+
+
+def as_dates(days: Iterable[date | None]) -> pd.Series[Any]:
+    """Days as a frame holds them: midnight, UTC."""
+    return pd.Series(np.array([*days], "datetime64[D]").astype("datetime64[us]")).dt.tz_localize("UTC")
+
+
+def _read_flags(cells: pd.Series[Any], role: str, faults: Faults, fix: str) -> pd.Series[Any]:
+    words = as_text(cells).str.strip().str.lower()
+    unread = cells[~words.isin([*FLAGS, *NO_VALUE])]
+    faults.add(unread, lambda cell: f"`{role}` is {quoted(cell)}, which is neither true nor false", fix)
+    return words.map(FLAGS).astype("boolean")
+
+
 def _by_spelling(cells: pd.Series[Any], parse: Callable[[pd.Series[Any]], pd.Series[Any]]) -> pd.Series[Any]:
     places, distinct = pd.factorize(as_text(cells))
     return parse(pd.Series(distinct, dtype="str").str.strip()).take(places).set_axis(cells.index)
 
 
-def _is_dayfirst(texts: pd.Series[Any], faults: Faults) -> bool:
+def _is_dayfirst(texts: pd.Series[Any], faults: Faults, fix: str = "") -> bool:
     """A part above 12 settles the order for the whole column. Dates with dots always start with the day."""
     doubtful = texts[texts.str.match(_YEAR_LAST)].drop_duplicates()
     parts = doubtful.str.extract(_YEAR_LAST)
@@ -114,7 +175,7 @@ def _is_dayfirst(texts: pd.Series[Any], faults: Faults) -> bool:
     if (first > 12).any() or (second > 12).any() or (parts[1] == ".").all():
         return bool((first > 12).sum() >= (second > 12).sum())
     doubt = "may start with the day or the month: say --dayfirst or --no-dayfirst"
-    faults.add(doubtful[first != second].head(1), lambda text: f"the date {quoted(text)} {doubt}")
+    faults.add(doubtful[first != second].head(1), lambda text: f"the date {quoted(text)} {doubt}", fix)
     return False
 
 

@@ -15,7 +15,20 @@ from trustgraph.data.dataset import Dataset, Source, repeated
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.rescaling import scale_notes
 from trustgraph.data.scales import Origin, Scales, check_range, rating_scale_of, spanning
-from trustgraph.data.table import ITEMS, KINDS, PAIRS, RATINGS, SEEN, TRUST, Faults, Kind, Table, counted, quoted
+from trustgraph.data.table import (
+    DISMISSED,
+    ITEMS,
+    KINDS,
+    PAIRS,
+    RATINGS,
+    SEEN,
+    TRUST,
+    Faults,
+    Kind,
+    Table,
+    counted,
+    quoted,
+)
 from trustgraph.data.values import read_cells, read_id_cells
 from trustgraph.errors import InputError
 from trustgraph.io import sanity_checks
@@ -138,6 +151,10 @@ def _add_seen(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
     return _with(data, SEEN, seen)
 
 
+def _add_dismissed(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
+    return _with(data, DISMISSED, _origin(layout, layout.rows, DISMISSED, "dismissal").frame)
+
+
 def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
     items = layout.rows.reindex(columns=ITEMS.roles).astype("str")
     if (repeats := repeated(items, ITEMS)).any():
@@ -153,7 +170,13 @@ def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
     return _with(data, ITEMS, items.reset_index(drop=True))
 
 
-_ADDERS = {"ratings": _add_ratings, "trust": _add_trust, "seen": _add_seen, "items": _add_items}
+_ADDERS = {
+    "ratings": _add_ratings,
+    "trust": _add_trust,
+    "seen": _add_seen,
+    "dismissed": _add_dismissed,
+    "items": _add_items,
+}
 
 
 def _origin(layout: Layout, rows: pd.DataFrame, kind: Kind, noun: str) -> Origin:

@@ -12,10 +12,9 @@ import pandas as pd
 
 from trustgraph._util.workers import Scheduler
 from trustgraph.data.ids import listed_ids
-from trustgraph.data.interactions import UserHistories
+from trustgraph.data.interactions import UserHistories, history_dates
 from trustgraph.errors import StoreError
 from trustgraph.models.model import Filters, Groups, Model, Pairs, blocks_of
-from trustgraph.sparse.csr import CSR
 from trustgraph.store import reading, untidy
 from trustgraph.store.database import Database
 from trustgraph.store.reading import ROWS, ROWS_FOR_LISTS, fetch_rows
@@ -42,8 +41,9 @@ class FoldIn:
         fresh, faults = reading.valid_rows(self.database, rows, self.state.scales.rating)
         untidy.report(faults)
         ratings, seen = fresh.ratings.rows(model.item_ids), fresh.seen.rows(model.item_ids)
-        trust, empty = fresh.trust.rows(model.user_ids), CSR.empty(len(users))
-        return UserHistories(users, ratings, trust, seen.without(ratings), empty, empty, fresh=True)
+        trust, dismissed = fresh.trust.rows(model.user_ids), fresh.dismissed.rows(model.item_ids)
+        dates = history_dates(ratings, fresh.ratings.dates(model.item_ids), fresh.seen.dates(model.item_ids))
+        return UserHistories(users, ratings, trust, seen.without(ratings), dismissed, dates, fresh=True)
 
     def histories_for_lists(self, rows: list[Row]) -> UserHistories:
         query = self.histories(rows)

@@ -27,6 +27,7 @@ from trustgraph.store import state as states
 from trustgraph.store.connecting import open_database
 from trustgraph.store.database import Database
 from trustgraph.store.edits import Editor
+from trustgraph.store.item_details import ItemDetails
 from trustgraph.store.lock import Lock, exclusive
 from trustgraph.store.replacing import replace_all
 from trustgraph.store.state import CLUSTER, FIT, LISTS, LOAD, REPLACE
@@ -169,7 +170,7 @@ class Graph:
         user, item = as_id(user, "user"), as_id(item, "item")
         fold_in, (row,) = self._fold_in([user], model, reading.ROWS if score is None else reading.ROWS_FOR_LISTS)
         query = fold_in.around(row, item) if score is None else fold_in.histories_for_lists([row])
-        title, _ = reading.item_details(self._database, [item]).get(item, (None, None))
+        title = reading.item_details(self._database, [item]).get(item, ItemDetails()).title
         return replace(explain_one(fold_in.model, query, user, item, score), title=title)
 
     def recommend(

@@ -9,7 +9,6 @@ import pandas as pd
 
 from trustgraph._util.arrays import Indices
 from trustgraph._util.progress import task
-from trustgraph.data.categories import join_categories
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.ids import is_id
 from trustgraph.data.scales import Range, Scales
@@ -17,45 +16,46 @@ from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.sparse.csr import CSR
 from trustgraph.store import untidy
 from trustgraph.store.database import Database
-from trustgraph.store.raw_rows import ANY_RATING, NO_ROW, Edges, UserRows, as_arrays
-
-type Details = dict[str, tuple[str | None, str | None]]
+from trustgraph.store.item_details import Details, ItemDetails, details_of, items_frame, unread_details
+from trustgraph.store.raw_rows import ANY_RATING, FOLLOWERS, NO_ROW, Edges, UserRows, as_arrays
 
 PAGE = 20_000  # users or items in a statement
 MOST_EDGES = 100_000  # of a type in one user's row; more come as a record each
-ROWS, ROWS_FOR_LISTS, TRUST_ROWS = "their_rows", "their_rows and_followers", "their_trust"
+# What a row holds. Each leaves out what its reader can do without.
+_UNDATED = "time_or_sentinel=no_time"
+ROWS, TRUST_ROWS = f"their_rows {_UNDATED}", f"their_trust {_UNDATED}"
+WHOLE_ROWS = "their_rows and_dismissed"
+ROWS_FOR_LISTS = f"{WHOLE_ROWS} and_followers minor_time=no_time"
 
 
-def fetch_rows(
-    database: Database, users: Sequence[str], what: str = ROWS, dated: bool = False
-) -> tuple[str | None, list[Any]]:
+def fetch_rows(database: Database, users: Sequence[str], what: str = ROWS) -> tuple[str | None, list[Any]]:
     """The state's version, and a raw row for each of the users in order. An unknown user's row is empty."""
-    names = f"given_users {what} with_version" + ("" if dated else " time_or_sentinel=no_time")
-    empty, found, version = NO_ROW[1:] + ((),) * (3 * dated), {}, None
+    names = f"given_users {what} with_version"
+    empty, found, version = NO_ROW[1:], {}, None
     for start in range(0, max(len(users), 1), PAGE):
         page = users[start : start + PAGE]
-        *rows, (version,) = database.read(names, users=page, most=MOST_EDGES, fields=1 + len(empty))
+        *rows, (version,) = database.read(names, users=page, most=MOST_EDGES)
         found.update({row[0]: row for (row,) in rows})
     return version, [found.get(user) or (user, *empty) for user in users]
 
 
 def valid_rows(
-    database: Database, rows: list[Any], scale: Range | None, dated: bool = False, trust_only: bool = False
+    database: Database, rows: list[Any], scale: Range | None, trust_only: bool = False
 ) -> tuple[UserRows, list[str]]:
     """Raw rows as arrays, and what had to be left out. Users whose rows aren't plainly valid are read again."""
     scale = scale or ANY_RATING
-    if (plain := as_arrays(rows, scale, MOST_EDGES, dated)) is not None:
+    if (plain := as_arrays(rows, scale, MOST_EDGES)) is not None:
         return plain, []
-    doubtful = [row[0] for row in _doubtful(rows, scale, dated)]
+    doubtful = [row[0] for row in _doubtful(rows, scale)]
     tidied, faults = untidy.tidy_rows(database, list(dict.fromkeys(doubtful)), scale, trust_only)
-    mended = as_arrays([tidied.get(row[0], row) for row in rows], scale, None, dated)
+    mended = as_arrays([tidied.get(row[0], row) for row in rows], scale, None)
     assert mended is not None
     return mended, faults
 
 
 def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tuple[CSR, Indices]:
     """Each row's followers, and the rows whose user has too many for them to have been fetched."""
-    fetched = [row[len(NO_ROW)] if len(row) > len(NO_ROW) else () for row in rows]
+    fetched = [row[FOLLOWERS] if len(row) > FOLLOWERS else () for row in rows]
     lists = []
     for row, pairs in zip(rows, fetched, strict=True):
         values = dict(pairs or ())
@@ -70,17 +70,20 @@ def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tupl
 def read_dataset(database: Database, scales: Scales, times: bool = True) -> Dataset:
     """All users' data. What is invalid is left out, with a warning and a note."""
     with task("Reading the graph"):
-        found = fetch_rows(database, list(user_ids(database)), dated=times)[1]
-        rows, faults = valid_rows(database, found, scales.rating, times)
+        found = fetch_rows(database, list(user_ids(database)), WHOLE_ROWS if times else f"{WHOLE_ROWS} {_UNDATED}")[1]
+        rows, faults = valid_rows(database, found, scales.rating)
         del found
-        items = [(item, *_details(*rest)) for item, *rest in _pages(database, "page_of_item_details") if is_id(item)]
+        items = [row for row in _pages(database, "page_of_item_details") if is_id(row[0])]
+        details = details_of(items)
+        faults += unread_details(items, details, database.schema)
         return Dataset(
             rows.ratings.frame(rows.users, ("user", "item", "rating")),
             rows.trust.frame(rows.users, ("truster", "trustee", "value")),
             rows.seen.frame(rows.users, ("user", "item")),
-            pd.DataFrame(items, columns=["item", "title", "category"], dtype="str"),
+            items_frame(details),
             scales,
             untidy.report(faults + untidy.invalid_nodes(database)),
+            dismissed=rows.dismissed.frame(rows.users, ("user", "item")),
         )
 
 
@@ -113,9 +116,9 @@ def known_users(database: Database, users: Sequence[str]) -> set[str]:
 
 
 def item_details(database: Database, items: Sequence[str]) -> Details:
-    """The title and category of each of the items that the graph has."""
+    """The details of each of the items that the graph has."""
     pages = (database.read("given_items", items=page)[0][0] for page in batched(items, PAGE, strict=False))
-    return {item: _details(title, category) for page in pages for item, title, category in page}
+    return details_of([*chain(*pages)])
 
 
 def with_titles(database: Database, frame: pd.DataFrame, always: bool = False) -> pd.DataFrame:
@@ -123,23 +126,23 @@ def with_titles(database: Database, frame: pd.DataFrame, always: bool = False) -
 
 
 def titled(frame: pd.DataFrame, details: Details, always: bool = False) -> pd.DataFrame:
-    if not always and not any(map(any, details.values())):
+    if not always and not any(each.title or each.category for each in details.values()):
         return frame
-    rows = [details.get(item, (None, None)) for item in frame["item"].tolist()]
-    titles, categories = (pd.array([row[column] for row in rows], dtype="str") for column in (0, 1))
-    return frame.assign(title=titles, category=categories)
+    rows = [details.get(item) or ItemDetails() for item in frame["item"].tolist()]
+    titles, categories = [row.title for row in rows], [row.category for row in rows]
+    return frame.assign(title=pd.array(titles, dtype="str"), category=pd.array(categories, dtype="str"))
 
 
 def has_titles(database: Database) -> bool:
     return bool(database.read("has_titles")[0][0])
 
 
-def _doubtful(rows: list[Any], scale: Range, dated: bool) -> list[Any]:
+def _doubtful(rows: list[Any], scale: Range) -> list[Any]:
     """The rows that `as_arrays` refuses, found by halving: there are seldom many."""
-    if as_arrays(rows, scale, MOST_EDGES, dated) is not None:
+    if as_arrays(rows, scale, MOST_EDGES) is not None:
         return []
     half = len(rows) // 2
-    return _doubtful(rows[:half], scale, dated) + _doubtful(rows[half:], scale, dated) if half else rows
+    return _doubtful(rows[:half], scale) + _doubtful(rows[half:], scale) if half else rows
 
 
 def _pages(database: Database, name: str) -> Iterator[Any]:
@@ -147,8 +150,3 @@ def _pages(database: Database, name: str) -> Iterator[Any]:
     while after is not None:
         after, rows = database.read(name, after=after, page=PAGE)[0]
         yield from rows
-
-
-def _details(title: object, category: object) -> tuple[str | None, str | None]:
-    names = category if isinstance(category, list) else [] if category is None else [category]
-    return None if title is None else str(title), join_categories(map(str, names))

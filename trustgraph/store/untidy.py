@@ -78,7 +78,7 @@ def _read_edges(
         tables = [kept[user, kind] for kind in schema.data_types]
         ends = [list(table) for table in tables]
         values, times = ([[edge[part] for edge in table.values()] for table in tables] for part in (0, 1))
-        rows[user] = [user, ends[0], values[0], ends[1], values[1], ends[2], *times]
+        rows[user] = [user, ends[0], values[0], ends[1], values[1], ends[2], *times[:3], ends[3], times[3]]
     return rows, faults
 
 

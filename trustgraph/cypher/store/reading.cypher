@@ -14,11 +14,15 @@ RETURN collect(id);
 // Of the edge x between u and v. None counts as 1, but an edge that is being deleted has none either, and may be distrust.
 CASE WHEN x.value IS NULL THEN CASE WHEN EXISTS { (u)-[y:TRUSTS]-(v) WHERE y = x } THEN 1.0 END ELSE x.value END
 
+// name: minor_time
+// Of trust and dismissals, which lists do without.
+%time_or_sentinel
+
 // name: trustees
 CALL (u) {
   MATCH (u)-[x:TRUSTS]->(v:User) WITH u, x, v LIMIT $most
   RETURN collect(coalesce(v.id, false)) AS trustees, collect(coalesce(%trust_value, false)) AS values,
-         collect(%time_or_sentinel) AS trusted_at
+         collect(%minor_time) AS trusted_at
 }
 
 // name: their_rows
@@ -33,7 +37,14 @@ CALL (u) {
          collect(%time_or_sentinel) AS rated_at
 }
 %trustees
-WITH u, [id, rated, ratings, trustees, values, seen, rated_at, trusted_at, seen_at][..$fields] AS row
+WITH u, [id, rated, ratings, trustees, values, seen, rated_at, trusted_at, seen_at] AS row
+
+// name: and_dismissed
+CALL (u) {
+  MATCH (u)-[x:DISMISSED]->(i:Item) WITH x, i LIMIT $most
+  RETURN collect(coalesce(i.id, false)) AS dismissed, collect(%minor_time) AS dismissed_at
+}
+WITH u, row + [dismissed, dismissed_at] AS row
 
 // name: and_followers
 // Lists use them. Past 200, a few more or fewer change little, and null says to use those of the fit.
@@ -57,7 +68,7 @@ RETURN s.version AS row;
 // name: edge_by_edge
 // For users whose rows were too long, or held something invalid or doubled.
 %given_users
-MATCH (u)-[x:RATED|TRUSTS|SEEN]->(v) WHERE type(x) IN $types AND CASE WHEN x:TRUSTS THEN v:User ELSE v:Item END
+MATCH (u)-[x:RATED|TRUSTS|SEEN|DISMISSED]->(v) WHERE type(x) IN $types AND CASE WHEN x:TRUSTS THEN v:User ELSE v:Item END
 RETURN id, type(x), v.id, CASE WHEN x:RATED THEN x.rating WHEN x:TRUSTS THEN %trust_value ELSE 1.0 END,
        %time_or_sentinel, elementId(x);
 
@@ -77,16 +88,23 @@ WITH n, n.id AS id ORDER BY id LIMIT $page
 WITH collect(id) AS ids
 RETURN ids[-1], ids;
 
+// name: item_details
+// Of the item n. The date and the flag come as text, since the driver fails on some values that other clients may write.
+[n.id, n.title, n.category] + [given IN [n.released, n.hidden] |
+  CASE WHEN given IS NOT NULL THEN coalesce(toStringOrNull(given), valueType(given)) END]
+
+// name: described
+coalesce(n.title, n.category, n.released, n.hidden) IS NOT NULL
+
 // name: page_of_item_details
 %next_items
-WITH id, CASE WHEN n.title IS NOT NULL OR n.category IS NOT NULL OR NOT EXISTS { (n)<-[:RATED|SEEN]-(:User) }
-  THEN [id, n.title, n.category] END AS details
+WITH id, CASE WHEN %described OR NOT EXISTS { (n)<-[:RATED|SEEN|DISMISSED]-(:User) } THEN %item_details END AS details
 RETURN collect(id)[-1], collect(details);
 
 // name: given_items
 UNWIND $items AS id
-MATCH (i:Item {id: id})
-RETURN collect([id, i.title, i.category]);
+MATCH (n:Item {id: id})
+RETURN collect(%item_details);
 
 // name: has_titles
 RETURN EXISTS { (i:Item WHERE i.title IS NOT NULL OR i.category IS NOT NULL) };
@@ -96,4 +114,4 @@ RETURN EXISTS { (i:Item WHERE i.title IS NOT NULL OR i.category IS NOT NULL) };
 MATCH (n:User|Item)
 WITH n, n.id AS id
 WHERE NOT CASE WHEN id IS :: STRING NOT NULL THEN size(id) <= $longest AND id =~ '(?U)\\s*[^\\s\\x00\\x1c-\\x1f][^\\x00]*' ELSE false END
-RETURN elementId(n), n:User, id, COUNT { (n)-[:RATED|TRUSTS|SEEN]-() };
+RETURN elementId(n), n:User, id, COUNT { (n)-[:RATED|TRUSTS|SEEN|DISMISSED]-() };
