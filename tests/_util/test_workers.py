@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import trustgraph as tg
+from tests.communities import dated
 from tests.graphs import run
 from trustgraph._util import workers
 from trustgraph.data.demo import demo_community
@@ -37,6 +38,7 @@ def test_results_equal_the_local_ones(client, data):
         lambda **where: model.predict(pairs, **where),
         lambda **where: tg.infer_trust(data, n=5, samples=128, **where),
         lambda **where: pd.DataFrame(tg.evaluate(data, ["baseline", "moletrust"], split="k-fold", folds=3, **where)),
+        lambda **where: tg.evaluate(dated(data, days=400), "baseline", dates=3, **where).by_date,
     ):
         pd.testing.assert_frame_equal(work(scheduler=client), work(), atol=1e-6)
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import trustgraph as tg
-from tests.communities import dataset, random_dataset
+from tests.communities import dataset, dated, random_dataset
 from tests.graphs import contents, run, run_json
 from trustgraph.cli.evaluate import evaluate, experiment
 from trustgraph.data.demo import demo_community
@@ -27,6 +27,18 @@ def test_evaluate_reads_only_what_users_said_and_writes_nothing(club, tmp_path):
     assert "Does trust help?" in printed.stdout
     assert "k-fold" in (tmp_path / "a.html").read_text("utf-8")
     assert contents(club) == before
+
+
+def test_evaluate_rolls_through_a_dated_graph(graph):
+    data = dated(demo_community(), days=400)
+    graph.load(data)
+    direct = tg.evaluate(data, "baseline", dates=2, horizon=30)
+    dates = ",".join(direct.record["dates"])
+    assert run_json("evaluate", "--model", "baseline", "--dates", dates, "--horizon", 30) == direct.as_objects()
+    rows = pd.read_csv(io.StringIO(run("evaluate", "--model", "baseline", "--dates", 2, "--format", "csv").stdout))
+    assert rows.dates.tolist() == [dates] * 3
+    assert "trending" in run("evaluate", "--model", "baseline").stdout
+    assert "split: holdout" in run("evaluate", "--model", "baseline", "--test-share", 0.1).stdout
 
 
 def test_the_core_is_the_largest_part_without_its_leaves():

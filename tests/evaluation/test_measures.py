@@ -72,6 +72,7 @@ def test_list_measures_by_hand():
     assert sorted(measures.ranked_users(TRAIN, test)) == ["ann", "bo", "di"]
     assert measures.list_scores(TRAIN, test, lists) == pytest.approx(
         {"ndcg": (ann + 1 + 0) / 3, "cold_ndcg": 0.5, "recall": 0.5, "catalogue_coverage": 1 / 5}
+        | {"distinct_items": 3, "novelty": 1}
     )
     with pytest.raises(tg.TrustgraphError, match="distinct"):
         measures.list_scores(TRAIN, test, pd.concat([lists, lists]))
@@ -85,6 +86,12 @@ def test_paired_tests_agree_with_scipy():
     assert test["difference"] == pytest.approx(np.mean(first**2) ** 0.5 - np.mean(second**2) ** 0.5)
     assert test["p"] == pytest.approx(ttest_rel(first**2, second**2).pvalue)
     assert test["low"] < test["difference"] < test["high"]
+
+
+def test_testing_the_same_pairs_twice_adds_no_evidence():
+    once = np.random.default_rng(0).normal(size=(2, 50))
+    twice = paired_test(*np.tile(once, 2), clusters=np.tile(np.arange(50) * 2, 2))
+    assert twice == pytest.approx(paired_test(*once) | {"count": 100})
 
 
 def test_paired_tests_of_too_little():

@@ -26,6 +26,12 @@ def _report_path(context: click.Context, parameter: click.Parameter, path: Path 
     return path
 
 
+def _dates(context: click.Context, parameter: click.Parameter, text: str | None) -> int | list[str] | None:
+    if text is None:
+        return None
+    return int(text) if text.isdecimal() else [each.strip() for each in text.split(",")]
+
+
 report_option = click.option(
     "--report",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
@@ -40,13 +46,23 @@ sample_option = click.option("--sample", type=int, metavar="N", help="Predict on
 @click.option("--model", "models", multiple=True, type=click.Choice(list(MODELS)), help="[default: blend, baseline]")
 @settings_option
 @click.option("--sweep", multiple=True, metavar="NAME=A,B,...", callback=pairs_of, help="Try each value of a setting.")
-@click.option("--split", type=click.Choice(["holdout", "k-fold", "time", "leave-one-out"]), help="[default: holdout]")
+@click.option(
+    "--split",
+    type=click.Choice(["rolling", "holdout", "k-fold", "time", "leave-one-out"]),
+    help="[default: rolling for dated ratings, or else holdout]",
+)
+@click.option(
+    "--dates", metavar="N|DATE,...", callback=_dates, help="A rolling split's dates, or their number.  [default: 10]"
+)
+@click.option(
+    "--horizon", type=float, metavar="DAYS", help="How long each of its tests runs.  [default: 60, if the data suits]"
+)
 @click.option("--test-share", type=float, help="The share that a holdout or a split by time hides.  [default: 0.25]")
 @click.option("--folds", type=int, help="Use k-fold, with this many folds.  [default: 5]")
 @click.option("--test", metavar="FILE", help="Test on the ratings in this file.")
 @sample_option
 @click.option("--lists/--no-lists", default=True, help="Whether to score top-10 lists too.")
-@click.option("--views", is_flag=True, help="Also print each view, such as cold users, and every comparison.")
+@click.option("--views", is_flag=True, help="Also print each view, such as cold users, each date and comparison.")
 @click.option("--trust-effect", is_flag=True, help="Does trust help? Refit with shuffled trust and with none.")
 @click.option("--fake-accounts", is_flag=True, help="Refit with fake accounts added, and measure their pull.")
 @report_option
@@ -54,12 +70,15 @@ sample_option = click.option("--sample", type=int, metavar="N", help="Predict on
 @seed_option
 @format_option
 def evaluate(models: tuple[str, ...], views: bool, report: Path | None, output_format: str, **options: Any) -> None:
-    """Measure models on ratings that they haven't seen. The stored graph is only read."""
-    split = options["split"] = options["split"] or ("holdout" if options["folds"] is None else "k-fold")
+    """Measure models on ratings that they haven't seen. The stored graph is only read.
+
+    With dated ratings, each model is fitted on the past and judged on what came next, beside popular and trending.
+    """
+    split = options["split"] = options["split"] or (None if options["folds"] is None else "k-fold")
     if options["folds"] is not None and split != "k-fold":
         raise click.UsageError(f"--folds doesn't go with --split {split}.")
-    if options["test_share"] is not None and (options["test"] or split not in ("holdout", "time")):
-        raise click.UsageError("--test-share goes only with a holdout or a split by time.")
+    if options["test_share"] is not None and (options["test"] or split not in (None, "holdout", "time")):
+        raise click.UsageError("--test-share goes only with --split holdout or --split time.")
     result = evaluate_models(open_graph().dataset(), models or None, **without_none(options))
     present(result, output_format, report, in_full=views)
 
@@ -68,7 +87,7 @@ def present(result: Evaluation, output_format: str, report: Path | None, in_full
     if output_format == "json":
         print_json(result.as_objects())
     elif output_format == "csv":
-        print_rows(result.assign(settings=result["settings"].map(json.dumps), **result.record), output_format)
+        print_rows(result.assign(settings=result["settings"].map(json.dumps), **result.flat_record()), output_format)
     else:
         for title, legend, table in sections(result, in_full):
             say(f"{title}\n{legend}")
@@ -76,7 +95,7 @@ def present(result: Evaluation, output_format: str, report: Path | None, in_full
             say("")
         for label, settings in zip(result["label"], result["settings"], strict=True):
             say(f"{label}: {json.dumps(settings)}")
-        for name, value in without_none(result.record).items():
+        for name, value in without_none(result.flat_record()).items():
             say(f"{name}: {value}")
     for text in result.notes:
         note(text)

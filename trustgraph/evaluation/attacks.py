@@ -41,9 +41,15 @@ class Campaign(NamedTuple):
     lures: pd.DataFrame  # attack edges, from real users to fakes, in the order in which they are added
 
     def added_to(self, data: Dataset, scenario: Scenario) -> Dataset:
-        trust = [data.trust, self.lures[: scenario.fooled], *([self.ring] if scenario.ring else [])]
-        ratings = pd.concat([data.ratings[self.ratings.columns], self.ratings], ignore_index=True)
-        return replace(data, ratings=ratings, trust=pd.concat(trust, ignore_index=True))
+        """On dated data, the fakes act at the time of the latest rating."""
+
+        def extended(real: pd.DataFrame, fake: pd.DataFrame) -> pd.DataFrame:
+            if "at" in real and "at" in data.ratings and data.ratings["at"].notna().any():
+                fake = fake.assign(at=data.ratings["at"].max())
+            return pd.concat([real, fake], ignore_index=True)
+
+        trust = pd.concat([self.lures[: scenario.fooled], *([self.ring] if scenario.ring else [])])
+        return replace(data, ratings=extended(data.ratings, self.ratings), trust=extended(data.trust, trust))
 
 
 def plan_campaign(data: Dataset, seed: int) -> Campaign:

@@ -7,8 +7,10 @@ from itertools import product
 from typing import NamedTuple
 
 from trustgraph.errors import InputError
-from trustgraph.models.registry import DEFAULT, FALLBACK
+from trustgraph.models.registry import DEFAULT, FALLBACK, algorithm_named
 from trustgraph.models.settings import settings_of
+
+UNPERSONALISED = ("popular", "trending")
 
 type Changes = Mapping[str, object]
 type Models = str | Iterable[str | tuple[str, Changes]] | None
@@ -28,13 +30,24 @@ class Configuration(NamedTuple):
     def settings(self) -> dict[str, object]:
         return asdict(settings_of(self.model, self.changes))
 
+    @property
+    def predicts_ratings(self) -> bool:
+        return algorithm_named(self.model).predicts_ratings
 
-def configurations_of(models: Models, settings: Changes, sweep: Mapping[str, Iterable[object]]) -> list[Configuration]:
-    """Each model with the settings that it has, once for each combination of the swept ones that it has."""
+
+def configurations_of(
+    models: Models, settings: Changes, sweep: Mapping[str, Iterable[object]], beside: Iterable[str] = ()
+) -> list[Configuration]:
+    """Each model with the settings that it has, once for each combination of the swept ones that it has.
+
+    The models in `beside` come last, unless they are among the others.
+    """
     wanted = [DEFAULT, FALLBACK] if models is None else [models] if isinstance(models, str) else list(models)
     plain = [Configuration(each, {}) if isinstance(each, str) else Configuration(*each) for each in wanted]
     if not plain:
         raise InputError("Name at least one model to evaluate.")
+    named = {config.model for config in plain}
+    plain += [Configuration(model, {}) for model in beside if model not in named]
     choices = {name: [value] for name, value in settings.items()}
     for name, values in sweep.items():
         choices[name] = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []

@@ -1,28 +1,28 @@
 """Splitting the data, running the models, and putting the tables together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from itertools import combinations
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from trustgraph._util import limits
+from trustgraph._util.progress import task
 from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, Source, require_dataset
 from trustgraph.errors import InputError
 from trustgraph.evaluation import significance, splits
 from trustgraph.evaluation.attacks import fake_account_rows, plan_campaign
-from trustgraph.evaluation.configurations import Changes, Configuration, Models, configurations_of
+from trustgraph.evaluation.configurations import UNPERSONALISED, Changes, Configuration, Models, configurations_of
 from trustgraph.evaluation.measures import VIEWS, list_measures, rating_measures, with_views
+from trustgraph.evaluation.plans import plan_of
 from trustgraph.evaluation.result import Evaluation, digest_of
+from trustgraph.evaluation.rolling import Dates
 from trustgraph.evaluation.splits import PAIR, Fold
 from trustgraph.evaluation.trials import Outcome, check_leave_one_out, pooled, run_trial
 
-SPLITS = ("holdout", "k-fold", "time", "leave-one-out")
-MOST_FOLDS = 100
 ONE_LEVEL = "All the ratings are equal, so rating error means nothing here and is left out. Compare the lists."
 
 
@@ -32,8 +32,10 @@ def evaluate(
     *,
     settings: Changes | None = None,
     sweep: Mapping[str, Iterable[object]] | None = None,
-    split: str = "holdout",
-    test_share: float = 0.25,
+    split: str | None = None,
+    dates: Dates | None = None,
+    horizon: float | None = None,
+    test_share: float | None = None,
     folds: int = 5,
     test: Source | Dataset | None = None,
     sample: int | None = None,
@@ -45,10 +47,13 @@ def evaluate(
 ) -> Evaluation:
     """Fit each model without the test ratings, and score it on them. `data` is only read.
 
-    models: names, or (name, settings) pairs; by default the default model and the baseline.
+    models: names, or (name, settings) pairs; by default the default model and the baseline. A rolling split adds
+        popular and trending, unless there are no lists.
     settings, sweep: a value, or a list of values to try, for every model that has the named setting.
-    split: holdout, k-fold, time or leave-one-out. `test`, a file or frame of ratings, takes its place.
-    test_share, folds: the share that holdout and time hide, and the k of k-fold.
+    split: rolling, holdout, k-fold, time or leave-one-out. `test`, a file or frame of ratings, takes its place.
+        The default is rolling if at least half of the ratings are dated and no `test_share` is given, else holdout.
+    dates, horizon: a rolling split's dates or their number (10), and the days after each that are its test (about 60).
+    test_share, folds: the share that holdout and time hide (0.25), and the k of k-fold.
     sample: predict only this many of the test pairs, chosen by the seed.
     lists: whether to score top-10 lists too. Leave-one-out has none.
     trust_effect: refit with shuffled trust and with none.
@@ -62,42 +67,51 @@ def evaluate(
     """
     require_dataset(data)
     limits.check_count("seed", seed, limits.SEED, least=0)
-    configs = configurations_of(models, settings or {}, sweep or {})
-    parts, how = _folds(data, split, test_share, folds, test, seed)
+    plan = plan_of(data, split, test_share, folds, dates, horizon, test, seed)
+    configs = configurations_of(models, settings or {}, sweep or {}, UNPERSONALISED if plan.dates and lists else ())
     if split == "leave-one-out":
         check_leave_one_out(configs)
+    if not lists and not any(config.predicts_ratings for config in configs):
+        raise InputError(f"{configs[0].model} only makes lists, so without them there is nothing to score.")
     if trust_effect and data.trust.empty:
         raise InputError("There is no trust whose effect could be measured. Load some first.")
-    campaign = plan_campaign(parts[0].train, seed) if fake_accounts else None
+    attacked = plan.folds[-1 if plan.dates else 0].train
+    campaign = plan_campaign(attacked, seed) if fake_accounts else None
 
-    lists, samples = lists and split != "leave-one-out", _samples(parts, sample, seed)
-    networks = {"real trust": data.trust}
+    lists, samples = lists and split != "leave-one-out", _samples(plan.folds, sample, seed)
+    networks: dict[str, Callable[[Dataset], Dataset]] = {"real trust": lambda train: train}
     if trust_effect:
-        networks |= {"shuffled trust": shuffled(data.trust, seed), "no trust": data.trust[:0]}
-    trials = [
-        (fold if trust is fold.train.trust else fold._replace(train=replace(fold.train, trust=trust)), pairs)
-        for trust in networks.values()
-        for fold, pairs in zip(parts, samples, strict=True)
-    ]
-    done = iter(list(map_tasks(run_trial, (configs, seed, lists), trials, scheduler)))
-    outcomes = {name: pooled([next(done) for _ in parts]) for name in networks}
+        networks["shuffled trust"] = lambda train: replace(train, trust=shuffled(train.trust, seed))
+        networks["no trust"] = lambda train: replace(train, trust=train.trust[:0])
+    trials = (
+        (fold._replace(train=rewired(fold.train)), pairs)
+        for rewired in networks.values()
+        for fold, pairs in zip(plan.folds, samples, strict=True)
+    )
+    done, count = [], len(plan.folds)
+    with task(f"Evaluating {', '.join(dict.fromkeys(c.model for c in configs))}", len(networks) * count) as advance:
+        for outcome in map_tasks(run_trial, (configs, seed, lists), trials, scheduler):
+            done.append(outcome)
+            advance(1)
+    outcomes = {name: pooled(done[place * count : (place + 1) * count]) for place, name in enumerate(networks)}
 
-    viewed = [with_views(fold.train.ratings, pairs) for fold, pairs in zip(parts, samples, strict=True)]
+    viewed = [with_views(fold.train.ratings, pairs) for fold, pairs in zip(plan.folds, samples, strict=True)]
     pairs = pd.concat(viewed, ignore_index=True)
-    result = _tables(pairs, configs, outcomes, float(np.ptp(data.ratings["rating"].to_numpy())))
-    rows = fake_account_rows(parts[0].train, campaign, configs, seed) if campaign else []
+    if plan.dates:
+        pairs["date"] = np.repeat(plan.dates, list(map(len, samples)))
+    result = _tables(pairs, configs, outcomes, plan.dates, float(np.ptp(data.ratings["rating"].to_numpy())))
+    rows = fake_account_rows(attacked, campaign, configs, seed) if campaign else []
     result.fake_accounts = pd.DataFrame(rows, columns=None if campaign else ["label"])
     result.data = data
     result.record = {
         "seed": int(seed),
-        **how,
+        **plan.record,
         "sample": sample and int(sample),
         "data_digest": digest_of(data),
-        "test_digest": digest_of(Dataset(pairs[[*PAIR, "rating"]])),
+        "test_digest": digest_of(Dataset(pairs[[*PAIR, "rating"]].drop_duplicates())),
         "version": version("trustgraph"),
     }
-    if test is not None and (repeated := len(data.ratings) - len(parts[0].train.ratings)):
-        result.notes.append(f"{repeated:,} test pairs were also in the data, and were left out of training.")
+    result.notes += plan.notes
     return result
 
 
@@ -108,62 +122,53 @@ def shuffled(trust: pd.DataFrame, seed: int) -> pd.DataFrame:
     return trust.assign(truster=trust["truster"].map(dealt), trustee=trust["trustee"].map(dealt))
 
 
-def _folds(
-    data: Dataset, split: str, test_share: float, folds: int, test: Source | Dataset | None, seed: int
-) -> tuple[list[Fold], dict[str, object]]:
-    """The folds, and how they were made."""
-    if split not in SPLITS:
-        raise InputError(f"There is no split {split!r}. The splits are {', '.join(SPLITS)}.")
-    if not isinstance(test_share, Real) or not 0 < test_share < 1:
-        raise InputError(f"test_share must lie between 0 and 1, not {test_share!r}.")
-    limits.check_count("folds", folds, MOST_FOLDS, least=2)
-    if data.ratings.empty:
-        raise InputError("There are no ratings to evaluate on. Load some first.")
-    if test is not None:
-        if split != "holdout":
-            raise InputError(f"Give either test ratings or the split {split}, not both.")
-        ratings = (test if isinstance(test, Dataset) else Dataset.read(ratings=test)).ratings
-        return [splits.given(data, ratings)], {"split": "given"}
-    if split == "k-fold":
-        return splits.k_fold(data, folds, seed), {"split": split, "folds": int(folds)}
-    if split == "leave-one-out":
-        return [splits.leave_one_out(data)], {"split": split}
-    fold = splits.by_time(data, test_share) if split == "time" else splits.holdout(data, test_share, seed)
-    return [fold], {"split": split, "test_share": float(test_share)}
-
-
 def _samples(parts: list[Fold], sample: int | None, seed: int) -> list[pd.DataFrame]:
     if sample is None:
         return [fold.test for fold in parts]
     limits.check_count("sample", sample, 2**31)
     draws = [splits.draws(fold.test, f"sample:{seed}") for fold in parts]
-    highest = np.sort(np.concatenate(draws))[:sample][-1]
-    return [fold.test[drawn <= highest].reset_index(drop=True) for fold, drawn in zip(parts, draws, strict=True)]
+    chosen = np.argsort(np.argsort(np.concatenate(draws), kind="stable")) < sample
+    by_fold = np.split(chosen, np.cumsum(list(map(len, draws)))[:-1])
+    return [fold.test[kept].reset_index(drop=True) for fold, kept in zip(parts, by_fold, strict=True)]
 
 
 def _tables(
-    pairs: pd.DataFrame, configs: list[Configuration], outcomes: dict[str, list[Outcome]], span: float
+    pairs: pd.DataFrame,
+    configs: list[Configuration],
+    outcomes: dict[str, list[Outcome]],
+    dates: Sequence[str],
+    span: float,
 ) -> Evaluation:
     labels = [config.label for config in configs]
     (_, by_label), *altered = ((name, dict(zip(labels, found, strict=True))) for name, found in outcomes.items())
-    actual = pairs["rating"].to_numpy() if span else None
+    tested = significance.Tested(pairs["rating"].to_numpy(), pairs.groupby(PAIR, sort=False).ngroup().to_numpy())
+    ranking = {config.label for config in configs if not config.predicts_ratings}
 
-    def measured(answers: pd.DataFrame, view: str) -> dict[str, float]:
-        inside = pairs[view].to_numpy()
+    def measured(answers: pd.DataFrame, inside: pd.Series[bool]) -> dict[str, float]:
         scores = rating_measures(pairs[inside], answers[inside], span)
         meaningful = {name: score if span or "coverage" in name else np.nan for name, score in scores.items()}
         return {"pairs": int(inside.sum()), **meaningful}
+
+    def at_date(outcome: Outcome, fold: int) -> dict[str, float]:
+        scores = measured(outcome.answers, pairs["date"] == dates[fold])
+        scores = {name: scores[name] for name in ("pairs", "rmse", "mae")}
+        if outcome.lists is None:
+            return scores
+        lists = outcome.lists[outcome.lists["fold"] == fold]
+        return scores | {"lists": len(lists)} | list_measures(lists)
 
     def compared(rivals: Iterable[tuple[str, str, Outcome]]) -> pd.DataFrame:
         rows = [
             {"label": label, "against": against, **row}
             for label, against, outcome in rivals
-            for row in significance.compare(by_label[label], outcome, actual)
+            for row in significance.compare(
+                by_label[label], outcome, tested if span and not ranking & {label, against} else None
+            )
         ]
         return pd.DataFrame(rows, columns=["label", "against", *significance.COLUMNS])
 
     views = pd.DataFrame(
-        {"label": label, "view": view, **measured(outcome.answers, view)}
+        {"label": label, "view": view, **measured(outcome.answers, pairs[view])}
         for label, outcome in by_label.items()
         for view in VIEWS
     )
@@ -173,9 +178,15 @@ def _tables(
     result.insert(0, "model", [config.model for config in configs])
     result["settings"] = pd.Series([config.settings for config in configs])
     result.views = views.drop(columns=[name for name in views if str(name).startswith("cold_")])
+    dated = [
+        {"label": label, "date": date, **at_date(outcome, fold)}
+        for label, outcome in by_label.items()
+        for fold, date in enumerate(dates)
+    ]
+    result.by_date = pd.DataFrame(dated, columns=None if dated else ["label"])
     result.comparisons = compared((one, other, by_label[other]) for one, other in combinations(labels, 2))
     result.trust_effect = compared((label, name, found[label]) for label in labels for name, found in altered)
     predicted = {label: outcome.answers["predicted"] for label, outcome in by_label.items()}
-    result.predictions = pairs[[*PAIR, "rating"]].assign(**predicted)
+    result.predictions = pairs.drop(columns=list(VIEWS)).assign(**predicted)
     result.notes = [] if span else [ONE_LEVEL]
     return result

@@ -30,7 +30,7 @@ def walks(data: Dataset, **options: Unpack[ExperimentOptions]) -> Evaluation:
     paper = Configuration("crbm-prtw", {"alpha": PAPER_ALPHA})
     alphas = [Configuration(paper.model, {"alpha": tenths / 10}) for tenths in range(1, 11)]
     ablations = [Configuration(paper.model, {part: False}) for part in ("similarity", "trust_factor", "filling")]
-    result = evaluate(data, [paper, *alphas, *ablations, *RIVALS], lists=False, **options)
+    result = evaluate(data, [paper, *alphas, *ablations, *RIVALS], split="holdout", lists=False, **options)
     result.comparisons = result.comparisons[result.comparisons["label"] == paper.label]
     return result
 
@@ -85,6 +85,7 @@ def network_core(data: Dataset) -> Dataset:
         ratings=data.ratings[data.ratings["user"].isin(users)],
         trust=data.trust[data.trust["truster"].isin(users) & data.trust["trustee"].isin(users)],
         seen=data.seen[data.seen["user"].isin(users)],
+        dismissed=data.dismissed[data.dismissed["user"].isin(users)],
     )
 
 

@@ -94,13 +94,16 @@ def ranked_users(train: pd.DataFrame, test: pd.DataFrame) -> list[str]:
 def list_scores(train: pd.DataFrame, test: pd.DataFrame, lists: pd.DataFrame) -> dict[str, float]:
     """Score the lists of `ranked_users`, given as user, item and rank (from 1). Only the top 10 count.
 
-    Returns ndcg, recall, catalogue_coverage and cold_ndcg.
+    Returns ndcg, cold_ndcg, recall, catalogue_coverage, distinct_items and novelty.
     """
     return list_measures(judged_lists(train, test, lists))
 
 
 def judged_lists(train: pd.DataFrame, test: pd.DataFrame, lists: pd.DataFrame) -> pd.DataFrame:
-    """A row for each ranked user: ndcg and recall at 10, and cold. The catalogue's coverage is repeated on each."""
+    """A row for each ranked user: ndcg, recall and novelty at 10, and cold. The lists' reach is repeated on each.
+
+    An item's novelty is its self-information: -log₂ of the share of the raters who rated it, who count as at least one.
+    """
     users, wanted = ranked_users(train, test), liked(train, test)
     lists = lists[(lists["rank"] <= LIST_LENGTH) & lists["user"].isin(users)]
     if (lists["rank"] < 1).any() or any(lists.duplicated(["user", column]).any() for column in ("item", "rank")):
@@ -110,20 +113,34 @@ def judged_lists(train: pd.DataFrame, test: pd.DataFrame, lists: pd.DataFrame) -
     rows = pd.Index(users).get_indexer(pd.Index(hits["user"]))
     gains = np.bincount(rows, discounts[hits["rank"].to_numpy(int) - 1], len(users))
     findable = wanted["user"].value_counts().reindex(users).to_numpy()
-    catalogue = train["item"].drop_duplicates()
+    raters, listed = train["item"].value_counts(), lists["item"].unique()
+    shares = raters.reindex(lists["item"], fill_value=1).to_numpy() / train["user"].nunique()
+    novelty = pd.Series(np.log2(1 / shares)).groupby(lists["user"].to_numpy()).mean()
     return pd.DataFrame(
         {
+            "fold": 0,
+            "user": pd.array(users, dtype="str"),
             "ndcg": gains / np.cumsum(discounts)[np.minimum(findable, LIST_LENGTH) - 1],
             "recall": np.bincount(rows, minlength=len(users)) / findable,
             "cold": train["user"].value_counts().reindex(users, fill_value=0).to_numpy() < FEW,
-            "catalogue_coverage": catalogue.isin(lists["item"].unique()).mean(),
+            "novelty": novelty.reindex(users).to_numpy(),
+            "catalogue_coverage": raters.index.isin(listed).mean(),
+            "distinct_items": len(listed),
         }
     )
 
 
 def list_measures(judged: pd.DataFrame) -> dict[str, float]:
-    columns = {name: judged[name] for name in ("ndcg", "recall", "catalogue_coverage")}
-    columns["cold_ndcg"] = judged["ndcg"][judged["cold"]]
+    """Means over all the lists. What describes a whole fold's lists is a mean over the folds."""
+    folds = judged.drop_duplicates("fold")
+    columns = {
+        "ndcg": judged["ndcg"],
+        "recall": judged["recall"],
+        "catalogue_coverage": folds["catalogue_coverage"],
+        "cold_ndcg": judged["ndcg"][judged["cold"]],
+        "distinct_items": folds["distinct_items"],
+        "novelty": judged["novelty"].dropna(),  # an empty list has none
+    }
     return {name: mean(column.to_numpy()) for name, column in columns.items()}
 
 

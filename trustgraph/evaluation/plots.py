@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import cycle
 from math import ceil
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from trustgraph._util.arrays import Indices
 from trustgraph.data.interactions import Interactions
 from trustgraph.evaluation.result import Evaluation
+from trustgraph.evaluation.sections import of_rating_models
 from trustgraph.trust.clusters import clusterings
 from trustgraph.trust.inference import Inference, default_strength
 
@@ -26,9 +29,13 @@ FARTHEST = 6.0
 
 def plots(result: Evaluation) -> Iterator[tuple[str, str, Figure]]:
     """Each figure, after its title and its legend."""
-    if result["rmse"].notna().any():
-        yield "Models by view", "RMSE on all of each view's pairs. Further left is better.", by_view(result.views)
-        for (model, setting), rows in sweeps(result).items():
+    if "ndcg" in result.by_date and result.by_date["date"].nunique() > 1:
+        legend = f"The top 10s made at each date, judged on the next {result.record['horizon']:g} days."
+        yield "nDCG by date", legend, by_date(result.by_date)
+    views = result.views[of_rating_models(result, result.views)]
+    if views["rmse"].notna().any():
+        yield "Models by view", "RMSE on all of each view's pairs. Further left is better.", by_view(views)
+        for (model, setting), rows in sweeps(result[of_rating_models(result, result)]).items():
             name = "α" if setting == "alpha" else setting
             legend = f"{model}, with its other settings fixed. The comparisons tell what is more than noise."
             yield f"RMSE against {name}", legend, against(name, rows)
@@ -43,6 +50,19 @@ def plots(result: Evaluation) -> Iterator[tuple[str, str, Figure]]:
             f"{GRID_RADIUS}, and then from the rest of the network. Dark is near.",
             distance_grid(interactions, Inference(interactions, strength, seed=seed), labels[GRID_RADIUS], seed),
         )
+
+
+def by_date(rows: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(WIDTH, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for (label, own), marker in zip(rows.groupby("label", sort=False), cycle("os^Dv<>"), strict=False):
+        axes.plot(pd.to_datetime(own["date"], format="ISO8601"), own["ndcg"], marker=marker, label=label)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+    axes.set_ylabel("nDCG@10")
+    axes.set_ylim(bottom=0)
+    figure.legend(loc="outside right upper", frameon=False)
+    _dress(axes, "")
+    return figure
 
 
 def by_view(views: pd.DataFrame) -> Figure:
@@ -64,7 +84,7 @@ def by_view(views: pd.DataFrame) -> Figure:
     return figure
 
 
-def sweeps(result: Evaluation) -> dict[tuple[str, str], pd.DataFrame]:
+def sweeps(result: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
     """For each model and numeric setting that varies, the longest run of rows that differ in nothing else."""
     runs = defaultdict(list)
     for row, (model, settings) in enumerate(zip(result["model"], result["settings"], strict=True)):

@@ -35,7 +35,7 @@ def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
 def _page(result: Evaluation) -> str:
     data = result.data
     settings = pd.DataFrame({"model": result["label"], "settings": [json.dumps(each) for each in result["settings"]]})
-    facts = [(name, str(value)) for name, value in result.record.items() if value is not None]
+    facts = [(name, str(value)) for name, value in result.flat_record().items() if value is not None]
     record = pd.DataFrame(facts, columns=["name", "value"])
     parts = [
         *(f'<p class="note">{escape(note)}</p>' for note in result.notes),

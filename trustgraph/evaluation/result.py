@@ -5,12 +5,14 @@ from hashlib import sha256
 from os import PathLike
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from trustgraph.data.dataset import Dataset
 lazy from trustgraph.evaluation.report import write_report
 
-DETAILS = ("views", "comparisons", "trust_effect", "fake_accounts")
+DETAILS = ("views", "by_date", "comparisons", "trust_effect", "fake_accounts")
+DIGESTED = ("ratings", "trust", "seen", "categories", "dismissed", "dates", "trust_dates", "released", "hidden")
 
 
 class Evaluation(pd.DataFrame):
@@ -22,13 +24,18 @@ class Evaluation(pd.DataFrame):
     _metadata: ClassVar[list[str]] = [*DETAILS, "predictions", "record", "notes", "data"]
 
     views: pd.DataFrame  # label, view, pairs, and the rating measures
+    by_date: pd.DataFrame  # of a rolling split: label, date, pairs, rmse, mae, lists, and the list measures
     comparisons: pd.DataFrame  # label, against, measure, on, count, difference, low, high, p, differing
     trust_effect: pd.DataFrame  # the same, against shuffled trust and no trust
     fake_accounts: pd.DataFrame  # label, ring, fooled, shift, in_top_10_before, in_top_10
-    predictions: pd.DataFrame  # user, item, rating, and a column for each label
+    predictions: pd.DataFrame  # user, item, rating, a rolling split's date, and a column for each label
     record: dict[str, Any]  # what is needed to repeat it
     notes: list[str]
     data: Dataset
+
+    def flat_record(self) -> dict[str, Any]:
+        """The record for a table's cells, with its dates as `--dates` takes them."""
+        return {name: ",".join(value) if isinstance(value, list) else value for name, value in self.record.items()}
 
     def as_objects(self) -> list[dict[str, Any]]:
         """For JSON: each row with the record, and with its own rows of the other tables."""
@@ -55,6 +62,8 @@ def digest_of(data: Dataset) -> str:
     """A SHA-256 of all that a model can see. The order of the rows doesn't count."""
     interactions = data.interactions
     digest = sha256(json.dumps([data.user_ids.ids, data.item_ids.ids, data.category_ids.ids]).encode())
-    for array in (*interactions.ratings, *interactions.trust, *interactions.seen, *interactions.categories):
-        digest.update(array.astype("<f8").tobytes())
+    for name in DIGESTED:
+        table = getattr(interactions, name)
+        for array in table if isinstance(table, tuple) else [table]:
+            digest.update(np.nan_to_num(array.astype("<f8"), nan=np.inf).tobytes())  # NaN has many bit patterns
     return digest.hexdigest()

@@ -53,29 +53,31 @@ def by_time(data: Dataset, test_share: float = 0.25) -> Fold:
 
 
 def given(data: Dataset, test: pd.DataFrame) -> Fold:
-    """Test on the given ratings. A test pair leaves the training data, as a rating and as a view."""
-    train = replace(data, ratings=_without(data.ratings, test), seen=_without(data.seen, test))
-    return _checked(train, test)
+    """Test on the given ratings. A test pair leaves the training data, as a rating, a view and a dismissal."""
+    return _unmarked(replace(data, ratings=without_pairs(data.ratings, test)), test)
 
 
 def leave_one_out(data: Dataset) -> Fold:
-    return _checked(data, data.ratings)._replace(one_at_a_time=True)
+    return checked(data, data.ratings)._replace(one_at_a_time=True)
 
 
 def _hiding(data: Dataset, hidden: Mask) -> Fold:
-    test = data.ratings[hidden]
-    train = replace(data, ratings=data.ratings[~hidden].reset_index(drop=True), seen=_without(data.seen, test))
-    return _checked(train, test)
+    return _unmarked(replace(data, ratings=data.ratings[~hidden].reset_index(drop=True)), data.ratings[hidden])
 
 
-def _without(frame: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+def _unmarked(train: Dataset, test: pd.DataFrame) -> Fold:
+    seen, dismissed = without_pairs(train.seen, test), without_pairs(train.dismissed, test)
+    return checked(replace(train, seen=seen, dismissed=dismissed), test)
+
+
+def without_pairs(frame: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     if frame.empty:
         return frame
     shared = pd.MultiIndex.from_frame(frame[PAIR]).isin(pd.MultiIndex.from_frame(pairs[PAIR]))
     return frame[~shared].reset_index(drop=True)
 
 
-def _checked(train: Dataset, test: pd.DataFrame) -> Fold:
+def checked(train: Dataset, test: pd.DataFrame) -> Fold:
     if train.ratings.empty or test.empty:
         raise InputError(
             f"The split leaves {len(train.ratings):,} ratings for training and {len(test):,} for the test, "

@@ -48,7 +48,7 @@ def pooled(folds: list[list[Outcome]]) -> list[Outcome]:
     """Each configuration's outcomes on all the folds, end to end."""
     outcomes = []
     for by_fold in zip(*folds, strict=True):
-        lists = [each.lists for each in by_fold if each.lists is not None]
+        lists = [each.lists.assign(fold=fold) for fold, each in enumerate(by_fold) if each.lists is not None]
         answers = pd.concat([each.answers for each in by_fold], ignore_index=True)
         outcomes.append(Outcome(answers, pd.concat(lists, ignore_index=True) if lists else None))
     return outcomes
@@ -73,6 +73,8 @@ def check_leave_one_out(configs: list[Configuration]) -> None:
         return algorithm_named(name).leave_one_out is not Algorithm.leave_one_out
 
     for config in configs:
+        if not config.predicts_ratings:
+            raise InputError(f"{config.model} only makes lists, and leave-one-out scores none. Use another split.")
         if not able(config.model):
             raise InputError(
                 f"Leave-one-out would refit {config.model} for every rating. Use k-fold, "
