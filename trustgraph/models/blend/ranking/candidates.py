@@ -1,17 +1,28 @@
 """From users' feedback to their candidates, and to the features by which those are ranked."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices, Mask
 from trustgraph.models.blend.ranking.retrieval import Catalogue, Links, first_allowed, retrieve
-from trustgraph.models.blend.signals.base import Fitted, LinkSignal, Signal
+from trustgraph.models.blend.signals.base import LinkSignal, Signal
+from trustgraph.models.blend.signals.corpus import Corpus
+from trustgraph.models.base import State
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 
-CANDIDATES = 64
+DEPTHS = 128, 256, 512  # how many candidates a user gets
+HISTORIES = 8, 24  # the most items for each depth but the last; a longer history points to more items
+CANDIDATES_AT_ONCE = 32_768
 POPULARITY = 0.07  # its weight in the retrieval score
+
+
+class Retrieved(NamedTuple):
+    users: dict[str, Any]  # folded in, by signal
+    items: Indices  # [user, place], padded with -1
+    scores: Floats  # no two of a user's are equal
+    sums: Floats  # [signal, user, place]
 
 
 class Candidates(NamedTuple):
@@ -23,28 +34,38 @@ class Candidates(NamedTuple):
 
 
 class CandidateGenerator:
-    """The retrieval score is liking(i) · (popularity(i) + Σ_s x_s(u,i)), over the signals s that have links."""
+    """The retrieval score is prior(i) · (popularity(i) + Σ_s x_s(u,i)), over the signals s that have links."""
 
-    def __init__(self, fitted: Fitted, kinds: Iterable[type[Signal]]) -> None:
-        self.fitted, self.signals = fitted, {kind.name: kind(fitted) for kind in kinds}
+    def __init__(self, data: Corpus, state: State, kinds: Iterable[type[Signal]]) -> None:
+        self.data, self.signals = data, {kind.name: kind(data, state) for kind in kinds}
         self._linked = [signal for signal in self.signals.values() if isinstance(signal, LinkSignal)]
-        counts, self._liking = fitted.state["counts"] + np.float32(0.1), fitted.state["liking"]
-        self._popularity = POPULARITY * counts / np.sqrt(np.square(counts).sum())
-        self._favourites = np.argsort(-counts * self._liking, kind="stable").astype(np.int32)
+        priors = {signal: signal.prior for signal in self.signals.values() if signal.prior is not None}
+        self._scaling, self._prior = list(priors), np.prod([*priors.values()], axis=0, dtype=np.float32)
+        counts = data.counts + (0.1 if data.released is None else 1.1)
+        self._popularity = (POPULARITY * counts / np.linalg.norm(data.counts + 0.1)).astype(np.float32)
+        self._favourites = np.argsort(-self._prior * self._popularity, kind="stable").astype(np.int32)
 
-    def catalogue(self, allowed: Mask, feedback: ImplicitFeedback, length: int) -> Catalogue:
-        """With enough fillers to give each of these users `length` candidates."""
+    def batches(self, feedback: ImplicitFeedback) -> list[tuple[Indices, int]]:
+        """The rows in groups of a handy size, each with the number of candidates that its users get."""
+        levels, found = np.searchsorted(HISTORIES, feedback.likes.sizes()), []
+        for level, depth in enumerate(DEPTHS):
+            rows, size = np.flatnonzero(levels == level), CANDIDATES_AT_ONCE // depth
+            found += [(rows[first : first + size], depth) for first in range(0, len(rows), size)]
+        return found
+
+    def retrieve(self, feedback: ImplicitFeedback, allowed: Mask, length: int) -> Retrieved:
+        """Each user's best allowed items by the retrieval score, without their own, in no order."""
         fillers = first_allowed(self._favourites, allowed, length + int(feedback.likes.sizes().max(initial=0)))
-        return Catalogue(allowed, fillers, self._popularity, self._liking)
-
-    def candidates(self, feedback: ImplicitFeedback, catalogue: Catalogue, length: int) -> Candidates:
-        """Each user's best allowed items by the retrieval score, without their own."""
         users = {name: signal.fold_in(feedback) for name, signal in self.signals.items()}
         links = tuple(
             Links(users[each.name].with_values(each.weight * users[each.name].values), each.table)
             for each in self._linked
         )
-        items, sums = retrieve(links, feedback.likes, catalogue, length)
+        catalogue = Catalogue(allowed, fillers, self._popularity, self._prior)
+        return Retrieved(users, *retrieve(links, feedback.likes, catalogue, min(length, len(allowed))))
+
+    def candidates(self, retrieved: Retrieved) -> Candidates:
+        users, items, _, sums = retrieved
         values = {signal.name: each for signal, each in zip(self._linked, sums, strict=True)}
         others = (signal for name, signal in self.signals.items() if name not in values)
         return Candidates(items, values | {each.name: each.values(users[each.name], items) for each in others})
@@ -52,8 +73,10 @@ class CandidateGenerator:
     def features(self, candidates: Candidates) -> tuple[Floats, Floats]:
         """The logarithms of the retrieval scores as [user, place], and features as [user, feature, place]."""
         items, values = candidates
-        linked = np.maximum(sum(values[signal.name] for signal in self._linked), 0)
-        columns = [np.log(values["liking"] * (self._popularity.take(items) + linked))]
+        scores = self._popularity.take(items) + np.maximum(sum(values[signal.name] for signal in self._linked), 0)
+        for signal in self._scaling:
+            scores *= signal.factor(values[signal.name])
+        columns = [np.log(scores)]
         for name, signal in self.signals.items():
             columns += signal.features(values[name], items)
         features = np.empty((len(items), len(columns), items.shape[1]), np.float32)

@@ -7,22 +7,23 @@ from trustgraph._util.compiled import in_blocks
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.errors import ModelError
 from trustgraph.models.base import Contribution, State
-from trustgraph.models.blend.ranking.candidates import CANDIDATES, CandidateGenerator, Candidates
+from trustgraph.models.blend.ranking.candidates import CandidateGenerator, Candidates
 from trustgraph.models.blend.ranking.contributions import contributions
 from trustgraph.models.blend.ranking.softmax import add_outputs
 from trustgraph.models.blend.signals import FORMAT_1, all_signals
-from trustgraph.models.blend.signals.base import Fitted
-from trustgraph.models.blend.signals.feedback import ImplicitFeedback, likes_of
+from trustgraph.models.blend.signals.base import padded
+from trustgraph.models.blend.signals.corpus import Corpus
+from trustgraph.models.blend.signals.feedback import FeedbackScale, ImplicitFeedback
 from trustgraph.sparse.csr import CSR, indptr_of
 
-CANDIDATES_AT_ONCE = 32_768
 UNIT = 10.0  # brings scores to a size that reads well with two decimals
 
 
 class Ranker:
     """score(u,i) = UNIT · retrieval score(u,i) · exp f(features(u,i)).
 
-    The user's side comes from the query alone, so fresh ratings and trust count with no refit.
+    The user's side comes from the query alone. Counts and other people's likes come from the interactions, which may
+    be later than the state. So fresh data counts with no refit.
     """
 
     def __init__(self, interactions: Interactions, state: State) -> None:
@@ -30,30 +31,28 @@ class Ranker:
         names, kinds = state.get("signals", FORMAT_1), all_signals()
         if unknown := set(map(str, names)) - kinds.keys():
             raise ModelError(f"The model uses the signal {min(unknown)!r}, which this release lacks. Fit it again.")
-        fitted = Fitted(interactions, likes_of(interactions.ratings, interactions.seen, state["standard"]), state)
-        self._generator = CandidateGenerator(fitted, (kinds[name] for name in names))
+        self._scale = FeedbackScale.of(interactions, state["standard"], float(state.get("horizon", 1)))
+        # Signals ask only for the user's own followers, and finding everyone's would slow the first answer.
+        everyone = interactions.histories(np.arange(interactions.n_users))._replace(followers=CSR.empty(interactions.n_users))
+        influence, degrees = (padded(state[key], interactions.n_users) for key in ("influence", "degrees"))
+        released = self._scale.ages(interactions.released) if any(kinds[name].dated for name in names) else None
+        data = Corpus(interactions, self._scale.feedback(everyone, interactions), influence, degrees, released)
+        self._generator = CandidateGenerator(data, state, (kinds[name] for name in names))
 
     def rank(self, query: UserHistories, allowed: Mask, n: int) -> CSR:
-        """For each user, the scores of the best `n` allowed items that the user hasn't rated or seen."""
-        feedback, length = self._feedback(query), min(max(CANDIDATES, 2 * n), self.interactions.n_items)
-        catalogue, step = self._generator.catalogue(allowed, feedback, length), -(-CANDIDATES_AT_ONCE // length)
+        """The first `n` items in each user's one order of the allowed items that they haven't rated or seen."""
+        feedback = self._scale.feedback(query, self.interactions)
+        batches = self._generator.batches(feedback)
 
-        def best(some: ImplicitFeedback) -> CSR:
-            candidates = self._generator.candidates(some, catalogue, length)
-            scores = self._scores(candidates)
-            places = np.lexsort((candidates.items, -scores))[:, :n]
-            items, scores = np.take_along_axis(candidates.items, places, 1), np.take_along_axis(scores, places, 1)
-            return CSR(indptr_of((items >= 0).sum(axis=1)), items[items >= 0], scores[items >= 0])
+        def block(start: int, stop: int) -> list[CSR]:
+            return [self._first(feedback.take(rows), allowed, n, depth) for rows, depth in batches[start:stop]]
 
-        def block(start: int, stop: int) -> CSR:
-            firsts = range(start, max(stop, 1), step)
-            return CSR.stacked([best(feedback.take(np.arange(first, min(first + step, stop)))) for first in firsts])
-
-        return CSR.stacked(in_blocks(block, len(query.users), "Ranking", step))
+        lists = [each for found in in_blocks(block, len(batches), "Ranking") for each in found]
+        return CSR.stacked(lists).take(np.argsort(np.concatenate([rows for rows, _ in batches]))) if lists else CSR.empty(0)
 
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         """Contributions that add up to the item's score, for the first user in the query."""
-        feedback = self._feedback(query).take(np.zeros(1, np.int64))
+        feedback = self._scale.feedback(query, self.interactions).take(np.zeros(1, np.int64))
         return contributions(self._generator.signals, self._scores, feedback, query, item)
 
     def _scores(self, candidates: Candidates) -> Floats:
@@ -61,11 +60,16 @@ class Ranker:
         add_outputs(self.state["inner"], self.state["outer"], features, logits)
         return np.asarray(UNIT * np.exp(logits, dtype=np.float64))
 
-    def _feedback(self, query: UserHistories) -> ImplicitFeedback:
-        """Without unknown ids, distrust, and followers whom the user distrusts."""
-        likes, trust = likes_of(query.ratings, query.seen, self.state["standard"]), query.trust
-        followers = self.interactions.trusters.take(query.users) if query.followers is None else query.followers
-        followers = followers.where(trust.at(followers.row_indices(), followers.indices, 1.0) > 0)
-        unknown_user = self.interactions.n_users - 1
-        people = (each.where((each.values > 0) & (each.indices < unknown_user)) for each in (trust, followers))
-        return ImplicitFeedback(query.users, likes.where(likes.indices < self.interactions.n_items - 1), *people)
+    def _first(self, feedback: ImplicitFeedback, allowed: Mask, n: int, depth: int) -> CSR:
+        """The network ranks the best `depth` by the retrieval score, then the next `depth`, and so on."""
+        retrieved = self._generator.retrieve(feedback, allowed, -(-n // depth) * depth)
+        items, scores = retrieved.items, self._scores(self._generator.candidates(retrieved))
+        if items.shape[1] > depth:
+            order = np.argsort(-retrieved.scores, axis=1)
+            items, scores = np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
+            for first in range(depth, items.shape[1], depth):
+                lowest, tier = scores[:, first - depth : first].min(axis=1), scores[:, first : first + depth]
+                tier *= np.minimum(0.999 * lowest / tier.max(axis=1).clip(1e-300), 1)[:, None]
+        least = np.partition(scores, -min(n, scores.shape[1]), axis=1)[:, -min(n, scores.shape[1]), None]
+        kept = (scores >= least) & (items >= 0)
+        return CSR(indptr_of(kept.sum(axis=1)), items[kept], scores[kept]).best(n)

@@ -23,7 +23,7 @@ class Catalogue(NamedTuple):
     allowed: Mask
     fillers: Indices  # allowed items that are considered for every user
     popularity: Floats
-    liking: Floats
+    prior: Floats
 
 
 @kernel
@@ -67,29 +67,31 @@ def _pool(signals: tuple[Links, ...], row: int, excluded: Indices, fillers: Indi
 
 
 @kernel
-def retrieve(signals: tuple[Links, ...], excluded: CSR, catalogue: Catalogue, length: int) -> tuple[Indices, Floats]:
-    """Each user's allowed items with the highest liking(i) · (popularity(i) + Σ_s x_s(u,i)).
+def retrieve(signals: tuple[Links, ...], excluded: CSR, catalogue: Catalogue, length: int) -> tuple[Floats, ...]:
+    """Each user's allowed items with the highest prior(i) · (popularity(i) + max(0, Σ_s x_s(u,i))).
 
-    Returns them as [user, place], padded with -1, and their sums x as [signal, user, place].
+    Returns them and those scores as [user, place], padded with -1, and the sums x as [signal, user, place].
     A row of `excluded` holds no item twice.
     """
     chosen = np.full((len(excluded.indptr) - 1, length), -1, np.int32)
-    evidence = np.zeros((len(signals), len(chosen), length), np.float32)
+    best, evidence = np.full(chosen.shape, -1.0), np.zeros((len(signals), len(chosen), length), np.float32)
     for row in range(len(chosen)):
         own = excluded.indices[excluded.indptr[row] : excluded.indptr[row + 1]]
         items, sums = _pool(signals, row, own, catalogue.fillers[: length + len(own)])
-        scores = np.empty(len(items), np.float32)
+        scores = np.empty(len(items))
         for place, item in enumerate(items):
-            total = catalogue.popularity[item]
+            total = np.float32(0)
             for number in range(len(signals)):
                 total += sums[place, number]
-            scores[place] = total * catalogue.liking[item] if catalogue.allowed[item] else -np.inf
+            score = catalogue.prior[item] * (catalogue.popularity[item] + max(total, np.float32(0)))
+            # The bits that float32 lacks give ties to the lower item, so the order is the same for every length.
+            scores[place] = score * (1 - item * 2.0**-52) if catalogue.allowed[item] else -np.inf
         for column, place in enumerate(largest(scores, length)):
             if catalogue.allowed[items[place]]:
-                chosen[row, column] = items[place]
+                chosen[row, column], best[row, column] = items[place], scores[place]
                 for number in range(len(signals)):
                     evidence[number, row, column] = sums[place, number]
-    return chosen, evidence
+    return chosen, best, evidence
 
 
 @kernel

@@ -1,8 +1,7 @@
 """Training the ranker on lists whose right answers are known: likes that were held out of the tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,80 +11,105 @@ from trustgraph._util.compiled import in_blocks
 from trustgraph._util.progress import task
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State
-from trustgraph.models.blend.ranking.candidates import CANDIDATES, CandidateGenerator
+from trustgraph.models.blend.ranking.candidates import CandidateGenerator, Retrieved
+from trustgraph.models.blend.ranking.holdouts import folds, horizon_of, window_bounds, windows
 from trustgraph.models.blend.ranking.softmax import UNTRAINED, train
 from trustgraph.models.blend.signals import all_signals
-from trustgraph.models.blend.signals.base import Fitted, TrainingData
-from trustgraph.models.blend.signals.feedback import NEUTRAL, ImplicitFeedback, likes_of
+from trustgraph.models.blend.signals.base import Signal
+from trustgraph.models.blend.signals.corpus import Corpus
+from trustgraph.models.blend.signals.feedback import NEUTRAL, FeedbackScale
 from trustgraph.sparse.csr import CSR
 
-FOLDS = 6
-ROUNDS = 12  # on small data, which is dealt into folds more than once
 ENOUGH_LISTS = 50_000
+LEAST_WINDOWS = 3  # among which those are shared, since one window's hits say little about the next
 LEAST_LIKES = 300  # below this the retrieval score ranks alone
-LISTS_AT_ONCE = 512
+SAMPLE = 64  # candidates in a training list
+HARDEST = 24  # of those, the best by the retrieval score
+MOST_HITS = 16  # and the relevant ones beyond them
 
 
 class TrainingLists(NamedTuple):
-    offsets: Floats  # logarithms of the retrieval scores
+    offsets: Floats  # logarithms of the retrieval scores, each times the number of candidates that it stands for
     features: Floats
     gains: Floats
 
 
-def learn_ranker(interactions: Interactions, influence: Floats, seed: int) -> State:
-    rng, signals, standard = np.random.default_rng(seed), all_signals(), np.array(interactions.standardisation())
+def corpus_of(interactions: Interactions, influence: Floats) -> tuple[Corpus, FeedbackScale]:
+    standard = np.array(interactions.standardisation())
     if not np.ptp(interactions.scale):
         standard[0] = -np.inf  # where all ratings are equal, each is a full like
-    likes = likes_of(interactions.ratings, interactions.seen, standard)
-    everyone = ImplicitFeedback(np.arange(interactions.n_users), likes, interactions.trusted, interactions.trusters)
+    scale = FeedbackScale.of(interactions, standard, horizon_of(interactions))
+    feedback = scale.feedback(interactions.histories(np.arange(interactions.n_users)), interactions)
+    degrees = feedback.contacts.sums(influence[feedback.contacts.indices])
+    return Corpus(interactions, feedback, influence, degrees, scale.ages(interactions.released)), scale
 
-    def tables(likes: CSR) -> State:
-        data = TrainingData(likes, everyone.contacts, interactions.categories, influence)
-        return data.state() | {key: array for kind in signals.values() for key, array in kind.build(data, rng).items()}
 
-    wanted = (likes.values >= NEUTRAL) & (influence[likes.row_indices()] > 0)
+def learn_ranker(interactions: Interactions, influence: Floats, seed: int) -> State:
+    """From past windows where the data has enough dates, and otherwise from random folds."""
+    rng, (data, scale) = np.random.default_rng(seed), corpus_of(interactions, influence)
+    likes, bounds = data.feedback.likes, window_bounds(data.feedback.ages)
+    wanted = (likes.values >= NEUTRAL) & (data.weights > 0)
+    dated = np.count_nonzero(wanted & (data.feedback.ages <= bounds[-1])) >= LEAST_LIKES
+    data = data if dated else replace(data, released=None)
+    kinds = [kind for kind in all_signals().values() if dated or not kind.dated]
+    holdouts, most = (windows(data, scale, bounds), ENOUGH_LISTS // LEAST_WINDOWS) if dated else (folds(data, rng), ENOUGH_LISTS)
     lists, room = list[TrainingLists](), ENOUGH_LISTS
     with task("Learning to rank"):
-        for held_out in islice(_folds(len(wanted), rng), ROUNDS if wanted.sum() >= LEAST_LIKES else 0):
-            kept, relevant = likes.where(~held_out), likes.where(held_out & wanted)
-            users = rng.permutation(np.flatnonzero(relevant.sizes()))[:room]
-            generator = CandidateGenerator(Fitted(interactions, kept, tables(kept)), signals.values())
-            lists += _training_lists(generator, replace(everyone, likes=kept), relevant, users)
+        for known, held_out, allowed in holdouts if wanted.sum() >= LEAST_LIKES else ():
+            relevant = likes.where(held_out & wanted)
+            users = rng.permutation(np.flatnonzero(relevant.sizes()))[: min(room, most)]
+            generator = CandidateGenerator(known, tables_of(known, kinds, rng), kinds)
+            lists += training_lists(generator, relevant, allowed, users, rng)
             room -= len(users)
             if room < len(users) / 2:
                 break
-        state = tables(likes) | {"standard": standard, "signals": np.array([*signals]), **UNTRAINED}
+        state = tables_of(data, kinds, rng) | {"signals": np.array([kind.name for kind in kinds]), **UNTRAINED}
         if any(len(each.gains) for each in lists):
             offsets, features, gains = map(np.concatenate, zip(*lists, strict=True))
             state |= train(features, offsets, gains, rng)
-    return state
+    return state | {"standard": np.array([scale.mean, scale.deviation]), "horizon": np.array(scale.horizon)}
 
 
-def _folds(count: int, rng: np.random.Generator) -> Iterator[Mask]:
-    while True:
-        dealt = rng.integers(FOLDS, size=count)
-        yield from (dealt == fold for fold in range(FOLDS))
+def tables_of(data: Corpus, kinds: Iterable[type[Signal]], rng: np.random.Generator) -> State:
+    state = {"influence": data.influence.astype(np.float32), "degrees": data.degrees.astype(np.float32)}
+    return state | {key: array for kind in kinds for key, array in kind.build(data, rng).items()}
 
 
-def _training_lists(
-    generator: CandidateGenerator, feedback: ImplicitFeedback, relevant: CSR, users: Indices
+def training_lists(
+    generator: CandidateGenerator, relevant: CSR, allowed: Mask, users: Indices, rng: np.random.Generator
 ) -> list[TrainingLists]:
-    """The users' candidates, where they hold a relevant item. A user counts by influence / √(relevant items)."""
-    n_items = generator.fitted.interactions.n_items
-    catalogue = generator.catalogue(np.arange(n_items) < n_items - 1, feedback, CANDIDATES)
+    """Samples of the users' candidates, where those hold a relevant item. A user counts by influence / √(relevant)."""
+    feedback = generator.data.feedback
+    batches = generator.batches(feedback.take(users))
+    streams = rng.spawn(len(batches))
 
-    def lists_of(some: Indices) -> TrainingLists:
-        candidates, theirs = generator.candidates(feedback.take(some), catalogue, CANDIDATES), relevant.take(some)
-        likes = theirs.at(np.arange(len(some))[:, None], candidates.items, missing=0.0)
-        weights = generator.fitted.state["influence"][some] / np.sqrt(theirs.sizes())
-        gains = np.where(likes > NEUTRAL, 1, likes) * weights[:, None]
+    def lists_of(number: int) -> TrainingLists:
+        some, depth = users[batches[number][0]], batches[number][1]
+        retrieved, theirs = generator.retrieve(feedback.take(some), allowed, depth), relevant.take(some)
+        likes = theirs.at(np.arange(len(some))[:, None], retrieved.items, missing=0.0)
+        places, multiples = sample_of(retrieved, likes > 0, streams[number])
+        items, sums = np.take_along_axis(retrieved.items, places, 1), np.take_along_axis(retrieved.sums, places[None], 2)
+        weights = generator.data.influence[some] / np.sqrt(theirs.sizes())
+        gains = np.take_along_axis(np.where(likes > NEUTRAL, 1, likes), places, 1) * weights[:, None]
         hit = np.flatnonzero(gains.any(axis=1))
-        offsets, features = generator.features(candidates.take(hit))
+        offsets, features = generator.features(generator.candidates(retrieved._replace(items=items, sums=sums)).take(hit))
+        offsets += np.log(multiples[hit], dtype=np.float32)
         return TrainingLists(offsets, features.swapaxes(1, 2).copy(), gains[hit].astype(np.float32))
 
-    def block(start: int, stop: int) -> list[TrainingLists]:
-        return [
-            lists_of(users[first : min(first + LISTS_AT_ONCE, stop)]) for first in range(start, stop, LISTS_AT_ONCE)
-        ]
+    blocks = in_blocks(lambda start, stop: [*map(lists_of, range(start, stop))], len(batches), "Drawing up lists")
+    return [each for block in blocks for each in block]
 
-    return [each for found in in_blocks(block, len(users), "Drawing up lists", LISTS_AT_ONCE) for each in found]
+
+def sample_of(retrieved: Retrieved, relevant: Mask, rng: np.random.Generator) -> tuple[Indices, Floats]:
+    """Places for a sampled softmax, and how many candidates each stands for.
+
+    The hardest and the relevant stand for themselves, and a uniform sample for the rest.
+    """
+    scores, real = retrieved.scores, retrieved.items >= 0
+    hardest = scores >= np.sort(scores, axis=1)[:, -min(HARDEST, scores.shape[1]), None]
+    certain = hardest | (relevant & (np.cumsum(relevant & ~hardest, axis=1) <= MOST_HITS))
+    rest = real & ~certain & ~relevant
+    keys = np.where(certain & real, -1, np.where(rest, rng.random(scores.shape, np.float32), 2))
+    places = np.argsort(keys, axis=1, kind="stable")[:, :SAMPLE]
+    drawn = np.take_along_axis(rest, places, 1)
+    return places, np.where(drawn, (rest.sum(axis=1) / np.maximum(drawn.sum(axis=1), 1))[:, None], 1.0)

@@ -1,4 +1,4 @@
-"""The interface of a signal, and the data that signals share."""
+"""The interface of a signal."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,61 +10,14 @@ import numpy as np
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Contribution, State
-from trustgraph.models.blend.signals.feedback import MOST_ITEMS, ImplicitFeedback
+from trustgraph.models.blend.signals.corpus import Corpus, as_table
+from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.models.explanations import PHRASES
 from trustgraph.sparse.csr import CSR
 
 LINKS = 100  # the most items that an item, a person or a category points to
 LINKS_PER_COUNT = 6  # the rarely rated and the rarely trusted keep fewer
-LONGEST_ROW = 1000
-SHRINKAGE = 5.0
 FAINT = 0.003  # features are linear in a sum of links below this, and logarithmic above
-
-
-class TrainingData:
-    """What tables are built from. Every count is a sum of influence, so an account with none leaves no trace."""
-
-    def __init__(self, likes: CSR, contacts: CSR, categories: CSR, influence: Floats) -> None:
-        self.likes, self.contacts, self.categories, self.influence = likes, contacts, categories, influence
-        self.n_items, self.activity, self.sampled = categories.n_rows(), likes.sizes(), likes.subsampled(LONGEST_ROW)
-        self._weights = influence[likes.row_indices()]
-        self.counts = np.bincount(likes.indices, self._weights, self.n_items)
-        self.degrees = contacts.sums(influence[contacts.indices])
-        self.liking = self.item_means(likes.values)
-
-    def state(self) -> State:
-        shared = {"influence": self.influence, "counts": self.counts, "degrees": self.degrees, "liking": self.liking}
-        return {key: array.astype(np.float32) for key, array in shared.items()}
-
-    def item_means(self, values: Floats) -> Floats:
-        """Of values given like by like, shrunken towards the mean of all, which the unknown item therefore holds."""
-        prior = (self._weights @ values + 1) / (self._weights.sum() + 1)
-        sums = np.bincount(self.likes.indices, self._weights * values, self.n_items)
-        return np.asarray((sums + SHRINKAGE * prior) / (self.counts + SHRINKAGE), np.float32)
-
-    @cached_property
-    def targets(self) -> CSR:
-        """User → items, with a slight lean to popular ones. It settles ties, which would otherwise go by number."""
-        return self.sampled.with_values(1 + 0.01 * np.log1p(self.counts[self.sampled.indices]))
-
-    @cached_property
-    def raters(self) -> CSR:
-        """Item → users, of whom the busy count for less."""
-        return self.sampled.filled(self.influence / np.sqrt(self.activity + 10)).transposed(self.n_items)
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """What answers are made from: the data, and the state that holds every signal's tables."""
-
-    interactions: Interactions
-    likes: CSR
-    state: State
-
-    @cached_property
-    def votes(self) -> CSR:
-        """User → a sample of their likes, of which a busy user's count for less."""
-        return as_table(self.likes.scaled((self.likes.sizes() + 10) ** -0.5).subsampled(MOST_ITEMS))
 
 
 class Signal(ABC):
@@ -73,17 +26,20 @@ class Signal(ABC):
     name: ClassVar[str]  # stored with the model
     cause: ClassVar[str | None] = None  # the kind of reason that it gives; None counts it under "popularity"
     phrase: ClassVar[str] = ""  # for a new kind of reason, with {user} for the user
-    absent = 0.0  # the value that says nothing
+    dated: ClassVar[bool] = False  # whether it takes part only where the data has dates
+    absent: Floats | float = 0.0  # the value that says nothing
+    prior: Floats | None = None  # a factor for each item in the retrieval score, which `factor` finds in its values
 
     def __init_subclass__(cls) -> None:
         if cls.cause and cls.phrase:
             PHRASES[cls.cause] = cls.phrase
 
-    def __init__(self, fitted: Fitted) -> None:
-        self.fitted, self.state = fitted, fitted.state
+    def __init__(self, data: Corpus, state: State) -> None:
+        """The data may be later than the state, with more users and items."""
+        self.data, self.state = data, state
 
     @classmethod
-    def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
+    def build(cls, data: Corpus, rng: np.random.Generator) -> State:
         """The tables to store."""
         return {}
 
@@ -99,6 +55,9 @@ class Signal(ABC):
         """The network's inputs, each of which broadcasts to [user, place]."""
         return [signed_log(values)] if values.ndim == 2 else list(values.swapaxes(0, 1))
 
+    def factor(self, values: Floats) -> Floats:
+        return values
+
     def explain(self, users: Any, query: UserHistories, item: int) -> list[Contribution]:
         """The terms of the one user's evidence. The cause's part of the score is shared in proportion to them."""
         return [Contribution(str(self.cause), 1.0)]
@@ -111,11 +70,15 @@ class LinkSignal(Signal):
     """
 
     weight: ClassVar[float]  # in the retrieval score, which ranks alone where there is too little data to learn from
-    key: ClassVar[str | None]  # of the table in the state; with None, the sources are people and link to their likes
+    key: ClassVar[str] = ""  # of the table in the state
 
     @cached_property
     def table(self) -> CSR:
-        return as_table(CSR.from_named(self.key, self.state)) if self.key else self.fitted.votes
+        return self.stored(self.key)
+
+    def stored(self, key: str) -> CSR:
+        """With an empty row for each user or item that is new since the fit."""
+        return as_table(CSR.from_named(key, self.state).padded(max(self.data.n_items, len(self.data.influence))))
 
     def values(self, users: CSR, items: Indices) -> Floats:
         """One user's value for one item. Retrieval adds up the same links for many at once."""
@@ -129,10 +92,16 @@ class LinkSignal(Signal):
         links = self.table.take(users.indices)
         return np.asarray(users.values * links.sums(links.values * (links.indices == item)))
 
+
+class PeopleSignal(LinkSignal):
+    """Its sources are people, who link to what they like: to what they liked lately, if the signal is dated."""
+
+    @cached_property
+    def table(self) -> CSR:
+        return self.data.recent_votes if self.dated else self.data.votes
+
     def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
-        if self.key:
-            return super().explain(users, query, item)
-        ratings, terms = self.fitted.interactions.ratings, self.terms(users, item).tolist()
+        ratings, terms = self.data.interactions.ratings, self.terms(users, item).tolist()
         return [
             Contribution(str(self.cause), term, (user,), rating=rating_of(ratings, user, item))
             for user, term in zip(users.indices.tolist(), terms, strict=True)
@@ -140,9 +109,9 @@ class LinkSignal(Signal):
         ]
 
 
-def as_table(rows: CSR) -> CSR:
-    """A copy, so that all tables have one type in a kernel, even where the state is read-only."""
-    return CSR(rows.indptr.copy(), rows.indices.copy(), rows.values.astype(np.float32))
+def padded(values: Floats, size: int) -> Floats:
+    """Of the fit's users or items. Those that are new since then get the last value, which is the unknown one's."""
+    return np.pad(values, (0, size - len(values)), "edge")
 
 
 def link_counts(counts: Floats) -> Indices:

@@ -1,26 +1,82 @@
-"""The most rated items in the categories of a user's items. An item in k categories counts 1/√k in each."""
+"""The categories of a user's items. An item in k categories counts 1/√k in each."""
+
+from functools import cached_property
 
 import numpy as np
 
+from trustgraph._util.arrays import Floats, Indices
+from trustgraph._util.compiled import kernel
 from trustgraph.models.base import State
-from trustgraph.models.blend.signals.base import LINKS, Fitted, LinkSignal, TrainingData
+from trustgraph.models.blend.signals.base import LINKS, LinkSignal, Signal
+from trustgraph.models.blend.signals.corpus import MEMORY, Corpus, as_table
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback, unit_rows
 from trustgraph.sparse.csr import CSR
 
+HALF_LIVES = 0.5, 3.0, np.inf  # of a user's interest in a category, in horizons before their last item
+PRIOR = 2.0  # how many items' worth of everyone's interests each user starts with
+
 
 class Category(LinkSignal):
-    name, key, cause, weight = "category", "category", "category", 0.05
+    """Each category links to its items that are most in demand."""
 
-    def __init__(self, fitted: Fitted) -> None:
-        super().__init__(fitted)
-        self._categories = unit_rows(fitted.interactions.categories)
+    name, cause, weight = "category", "category", 0.05
 
-    @classmethod
-    def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
-        n_categories = data.categories.indices.max(initial=-1) + 1
-        members = unit_rows(data.categories).scaled(data.counts + 1).transposed(n_categories)
-        return members.scaled(1 / (members.sums() + 10)).best(LINKS).astype(np.float16).named(cls.key)
+    def __init__(self, data: Corpus, state: State) -> None:
+        super().__init__(data, state)
+        self._categories = unit_rows(data.interactions.categories)
+
+    @cached_property
+    def table(self) -> CSR:
+        demand = self.data.demand + (1 if self.data.released is None else 0.01)
+        members = self._categories.scaled(demand).transposed(self._categories.indices.max(initial=-1) + 1)
+        best = members.scaled(1 / (members.sums() + 10)).best(LINKS)
+        return as_table(best.with_values(best.values * ((self.data.counts + 1) / demand)[best.indices]))
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
-        of_items = self._categories.take(feedback.items.indices).scaled(feedback.items.values)
-        return of_items._replace(indptr=of_items.indptr[feedback.items.indptr])
+        return categories_of(feedback.items, self._categories)
+
+
+class CategoryAffinity(Signal):
+    """log(the share of the user's latest items in the item's categories / everyone's), at several half-lives."""
+
+    name, cause, dated = "category_affinity", "category", True
+
+    def __init__(self, data: Corpus, state: State) -> None:
+        super().__init__(data, state)
+        self._categories = categories = unit_rows(data.interactions.categories)
+        demand = np.bincount(categories.indices, categories.scaled(data.trend(MEMORY) + 1e-3).values)
+        self._shares = demand / max(demand.sum(), 1e-9)
+
+    def fold_in(self, feedback: ImplicitFeedback) -> list[CSR]:
+        latest = feedback.latest
+        before_last = latest.ages - latest.likes.filled(latest.idle).values
+        weights = (latest.likes.with_values(np.exp2(-before_last / half_life)) for half_life in HALF_LIVES)
+        return [categories_of(each, self._categories) for each in weights]
+
+    def values(self, users: list[CSR], items: Indices) -> Floats:
+        return np.log(np.stack([category_lifts(each, self._categories, self._shares, items) for each in users], axis=1))
+
+
+def categories_of(items: CSR, categories: CSR) -> CSR:
+    """The product items · categories. A row holds a category once for each item in it."""
+    of_items = categories.take(items.indices).scaled(items.values)
+    return of_items._replace(indptr=of_items.indptr[items.indptr])
+
+
+@kernel
+def category_lifts(users: CSR, categories: CSR, shares: Floats, items: Indices) -> Floats:
+    """The mean over each item's categories c of (users(u,c) / share(c) + PRIOR) / (Σ users(u) + PRIOR), or 1."""
+    lifts, interest = np.ones(items.shape, np.float32), np.zeros(len(shares))
+    for row in range(len(items)):
+        cells = slice(users.indptr[row], users.indptr[row + 1])
+        for category, value in zip(users.indices[cells], users.values[cells]):  # noqa: B905 - numba has no `strict`
+            interest[category] += value / shares[category]
+        total = users.values[cells].sum() + PRIOR
+        for place, item in enumerate(items[row]):
+            if item >= 0 and (count := categories.indptr[item + 1] - categories.indptr[item]):
+                shared = 0.0
+                for cell in range(categories.indptr[item], categories.indptr[item + 1]):
+                    shared += interest[categories.indices[cell]]
+                lifts[row, place] = (shared / count + PRIOR) / total
+        interest[users.indices[cells]] = 0
+    return lifts

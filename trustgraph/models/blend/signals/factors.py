@@ -8,7 +8,8 @@ lazy from scipy.sparse import diags_array, hstack
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import vector_kernel
 from trustgraph.models.base import State
-from trustgraph.models.blend.signals.base import Fitted, Signal, TrainingData, signed_log
+from trustgraph.models.blend.signals.base import Signal, padded, signed_log
+from trustgraph.models.blend.signals.corpus import MEMORY, RECENT, SHRINKAGE, Corpus
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.models.blend.signals.statistics import biases_and_residuals
 from trustgraph.sparse.csr import CSR
@@ -27,14 +28,15 @@ class Factors(Signal):
     key: ClassVar[str]
     shrinkage: ClassVar[float]  # a user's vector counts for less where it is shorter than this
 
-    def __init__(self, fitted: Fitted) -> None:
-        super().__init__(fitted)
-        self.factors = self.state[self.key].astype(np.float32)
+    def __init__(self, data: Corpus, state: State) -> None:
+        super().__init__(data, state)
+        self.factors, (of_items, of_users) = state[self.key].astype(np.float32), np.split(state["places"], [-len(state["influence"])])
+        self.places = np.append(padded(of_items, data.n_items), padded(of_users, len(data.influence)))
 
     def values(self, users: CSR, items: Indices) -> Floats:
-        places = self.state["places"][users.indices]
+        places = self.places[users.indices]
         weights = CSR(users.indptr, places, users.values * self.state["place_weights"][places])
-        return folded_products(weights, self.factors, self.state["places"][items], self.shrinkage)
+        return folded_products(weights, self.factors, self.places[items], self.shrinkage)
 
 
 class Taste(Factors):
@@ -42,20 +44,20 @@ class Taste(Factors):
 
     name, key, shrinkage = "taste", "tastes", 1e-6
 
-    def __init__(self, fitted: Fitted) -> None:
-        super().__init__(fitted)
-        self._norms = np.linalg.norm(self.factors, axis=1)[self.state["places"][: fitted.interactions.n_items]]
+    def __init__(self, data: Corpus, state: State) -> None:
+        super().__init__(data, state)
+        self._norms = np.linalg.norm(self.factors, axis=1)[self.places[: data.interactions.n_items]]
 
     @classmethod
-    def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
+    def build(cls, data: Corpus, rng: np.random.Generator) -> State:
         """Builds the opinions too, which share the places and the weights."""
         counts = np.append(data.counts, data.degrees)
         known, places = np.flatnonzero(counts >= LEAST_COUNT), np.zeros(len(counts), np.int32)
         places[known] = np.arange(1, len(known) + 1)
         columns = (np.append(np.ones(data.n_items), CONTACT_WEIGHT * data.influence) * (counts + 15) ** -0.45)[known]
-        rows = np.sqrt(data.influence) * (data.sampled.sizes() + CONTACT_WEIGHT * data.degrees + 15) ** -0.4
-        sides = data.sampled.filled(rows).to_scipy(data.n_items), data.contacts.filled(rows).to_scipy(len(rows))
-        residuals = biases_and_residuals(data.sampled, data.liking)[1].scaled(rows).to_scipy(len(counts))
+        rows = np.sqrt(data.influence) * (data.faded.sizes() + CONTACT_WEIGHT * data.degrees + 15) ** -0.4
+        sides = data.faded.with_values(np.sqrt(data.faded.values)).scaled(rows).to_scipy(data.n_items), data.feedback.contacts.filled(rows).to_scipy(len(rows))
+        residuals = biases_and_residuals(data.sampled.likes, data.liking)[1].scaled(rows).to_scipy(len(counts))
         state: State = {"places": places, "place_weights": np.append(0, columns).astype(np.float32)}
         for (key, rank), matrix in zip(RANKS.items(), (hstack(sides, "csr"), residuals), strict=True):
             weighted = (matrix[:, known] @ diags_array(columns)).astype(np.float32)
@@ -65,7 +67,7 @@ class Taste(Factors):
         return state
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
-        likes, contacts = feedback.sampled.likes, feedback.sampled.contacts
+        likes, contacts = feedback.items, feedback.sampled.contacts
         both = likes.merged(contacts._replace(indices=contacts.indices + len(self._norms)))
         return both.with_values(np.ones(len(both.indices)))
 
@@ -80,7 +82,7 @@ class Opinion(Factors):
     name, key, shrinkage = "opinion", "opinions", 0.3
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
-        return biases_and_residuals(feedback.sampled.likes, self.state["liking"])[1]
+        return biases_and_residuals(feedback.sampled.likes, self.data.liking)[1]
 
 
 @vector_kernel

@@ -4,7 +4,8 @@ import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph.models.base import State
-from trustgraph.models.blend.signals.base import SHRINKAGE, Fitted, Signal, TrainingData
+from trustgraph.models.blend.signals.base import Signal
+from trustgraph.models.blend.signals.corpus import MEMORY, RECENT, SHRINKAGE, Corpus
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 
@@ -14,12 +15,12 @@ class Liking(Signal):
 
     name, cause = "liking", "liked"
 
-    def __init__(self, fitted: Fitted) -> None:
-        super().__init__(fitted)
-        self.absent = float(self.state["liking"][-1])
+    def __init__(self, data: Corpus, state: State) -> None:
+        super().__init__(data, state)
+        self.prior, self.absent = data.liking, data.liking[-1]
 
     def values(self, users: CSR, items: Indices) -> Floats:
-        return self.state["liking"].take(items)
+        return self.data.liking.take(items)
 
     def features(self, values: Floats, items: Indices) -> list[Floats]:
         return [4 * values]
@@ -30,15 +31,11 @@ class ItemStatistics(Signal):
 
     name = "item_statistics"
 
-    def __init__(self, fitted: Fitted) -> None:
-        super().__init__(fitted)
-        log_counts = np.log1p(self.state["counts"] + np.float32(0.1))
-        self._table = np.column_stack([log_counts, self.state["rater_activity"], self.state["rater_degree"]])
-
-    @classmethod
-    def build(cls, data: TrainingData, rng: np.random.Generator) -> State:
-        of_raters = {"rater_activity": data.activity, "rater_degree": data.degrees}
-        return {key: data.item_means(data.likes.filled(np.log1p(each)).values) for key, each in of_raters.items()}
+    def __init__(self, data: Corpus, state: State) -> None:
+        super().__init__(data, state)
+        log_counts = np.log1p(data.counts + 0.1)
+        of_raters = (np.repeat(np.log1p(each), data.activity) for each in (data.activity, data.degrees))
+        self._table = np.column_stack([log_counts, *map(data.item_means, of_raters)]).astype(np.float32)
 
     def values(self, users: CSR, items: Indices) -> Floats:
         return self._table.take(items, axis=0).swapaxes(1, 2)
@@ -50,12 +47,12 @@ class UserStatistics(Signal):
     name = "user_statistics"
 
     def fold_in(self, feedback: ImplicitFeedback) -> Floats:
-        likes, influence = feedback.sampled.likes, self.state["influence"]
+        likes, influence = feedback.sampled.likes, self.data.influence
         columns = (
             np.log1p(feedback.likes.sizes()),
             *(np.log1p(each.sums(influence[each.indices])) for each in (feedback.trustees, feedback.followers)),
-            likes.with_values(np.log1p(self.state["counts"][likes.indices])).means(),
-            biases_and_residuals(likes, self.state["liking"])[0],
+            likes.with_values(np.log1p(self.data.counts[likes.indices])).means(),
+            biases_and_residuals(likes, self.data.liking)[0],
         )
         return np.column_stack(columns)
 
