@@ -85,7 +85,8 @@ class Interactions:
 
     def histories(self, users: Indices) -> UserHistories:
         tables = self.ratings, self.trust, self.seen, self.dismissed, self.dates
-        return UserHistories(users, *(table.take(users) for table in tables))
+        ratings, trust, seen, dismissed, dates = (table.take(users) for table in tables)
+        return UserHistories(users, ratings, trust, seen, dismissed, dates)
 
     def with_histories(self, query: UserHistories) -> Interactions:
         """A copy with the query's rows in place of the fitted ones, less their cells at the unknown index."""

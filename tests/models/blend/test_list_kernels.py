@@ -48,7 +48,7 @@ def test_candidates_have_the_best_retrieval_scores(rng):
     (own, excluded), allowed = sparse(rng, 12, 80), rng.random(80) < rng.choice([0.1, 0.7])
     popularity, liking = rng.random((2, 80), np.float32)
     fillers = first_allowed(np.argsort(-popularity * liking).astype(np.int32), allowed, 8 + int(excluded.sizes().max()))
-    items, found = retrieve(tuple(signals), excluded, Catalogue(allowed, fillers, popularity, liking), 8)
+    items, _, found = retrieve(tuple(signals), excluded, Catalogue(allowed, fillers, popularity, liking), 8)
     scores = liking * (popularity + sum(sums)) * allowed * (own == 0)
     for user, chosen in enumerate(items):
         assert sorted(chosen[chosen >= 0]) == sorted(

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices, Mask
+from trustgraph.models.base import State
 from trustgraph.models.blend.ranking.retrieval import Catalogue, Links, first_allowed, retrieve
 from trustgraph.models.blend.signals.base import LinkSignal, Signal
 from trustgraph.models.blend.signals.corpus import Corpus
-from trustgraph.models.base import State
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 
 DEPTHS = 128, 256, 512  # how many candidates a user gets

@@ -57,7 +57,12 @@ def windows(data: Corpus, scale: FeedbackScale, bounds: list[float]) -> Iterator
         past = replace(feedback.where(ages > start), ages=ages[ages > start] - start)
         later = dates.where(scale.ages(dates.values) <= start)
         trustees, distrusted = past.trustees.without(later), past.distrusted.without(later)
-        past = replace(past, trustees=trustees, distrusted=distrusted, followers=past.followers.without(later.transposed(later.n_rows())))
+        past = replace(
+            past,
+            trustees=trustees,
+            distrusted=distrusted,
+            followers=past.followers.without(later.transposed(later.n_rows())),
+        )
         degrees = past.contacts.sums(data.influence[past.contacts.indices])
         released = np.where(data.released > start, data.released - start, np.inf)
         allowed = np.isfinite(released)

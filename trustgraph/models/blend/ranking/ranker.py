@@ -33,7 +33,9 @@ class Ranker:
             raise ModelError(f"The model uses the signal {min(unknown)!r}, which this release lacks. Fit it again.")
         self._scale = FeedbackScale.of(interactions, state["standard"], float(state.get("horizon", 1)))
         # Signals ask only for the user's own followers, and finding everyone's would slow the first answer.
-        everyone = interactions.histories(np.arange(interactions.n_users))._replace(followers=CSR.empty(interactions.n_users))
+        everyone = interactions.histories(np.arange(interactions.n_users))._replace(
+            followers=CSR.empty(interactions.n_users)
+        )
         influence, degrees = (padded(state[key], interactions.n_users) for key in ("influence", "degrees"))
         released = self._scale.ages(interactions.released) if any(kinds[name].dated for name in names) else None
         data = Corpus(interactions, self._scale.feedback(everyone, interactions), influence, degrees, released)
@@ -48,7 +50,11 @@ class Ranker:
             return [self._first(feedback.take(rows), allowed, n, depth) for rows, depth in batches[start:stop]]
 
         lists = [each for found in in_blocks(block, len(batches), "Ranking") for each in found]
-        return CSR.stacked(lists).take(np.argsort(np.concatenate([rows for rows, _ in batches]))) if lists else CSR.empty(0)
+        return (
+            CSR.stacked(lists).take(np.argsort(np.concatenate([rows for rows, _ in batches])))
+            if lists
+            else CSR.empty(0)
+        )
 
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         """Contributions that add up to the item's score, for the first user in the query."""

@@ -52,7 +52,9 @@ def learn_ranker(interactions: Interactions, influence: Floats, seed: int) -> St
     dated = np.count_nonzero(wanted & (data.feedback.ages <= bounds[-1])) >= LEAST_LIKES
     data = data if dated else replace(data, released=None)
     kinds = [kind for kind in all_signals().values() if dated or not kind.dated]
-    holdouts, most = (windows(data, scale, bounds), ENOUGH_LISTS // LEAST_WINDOWS) if dated else (folds(data, rng), ENOUGH_LISTS)
+    holdouts, most = (
+        (windows(data, scale, bounds), ENOUGH_LISTS // LEAST_WINDOWS) if dated else (folds(data, rng), ENOUGH_LISTS)
+    )
     lists, room = list[TrainingLists](), ENOUGH_LISTS
     with task("Learning to rank"):
         for known, held_out, allowed in holdouts if wanted.sum() >= LEAST_LIKES else ():
@@ -88,11 +90,16 @@ def training_lists(
         retrieved, theirs = generator.retrieve(feedback.take(some), allowed, depth), relevant.take(some)
         likes = theirs.at(np.arange(len(some))[:, None], retrieved.items, missing=0.0)
         places, multiples = sample_of(retrieved, likes > 0, streams[number])
-        items, sums = np.take_along_axis(retrieved.items, places, 1), np.take_along_axis(retrieved.sums, places[None], 2)
+        items, sums = (
+            np.take_along_axis(retrieved.items, places, 1),
+            np.take_along_axis(retrieved.sums, places[None], 2),
+        )
         weights = generator.data.influence[some] / np.sqrt(theirs.sizes())
         gains = np.take_along_axis(np.where(likes > NEUTRAL, 1, likes), places, 1) * weights[:, None]
         hit = np.flatnonzero(gains.any(axis=1))
-        offsets, features = generator.features(generator.candidates(retrieved._replace(items=items, sums=sums)).take(hit))
+        offsets, features = generator.features(
+            generator.candidates(retrieved._replace(items=items, sums=sums)).take(hit)
+        )
         offsets += np.log(multiples[hit], dtype=np.float32)
         return TrainingLists(offsets, features.swapaxes(1, 2).copy(), gains[hit].astype(np.float32))
 

@@ -1,14 +1,13 @@
 """The interface of a signal."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
-from trustgraph.data.interactions import Interactions, UserHistories
+from trustgraph.data.interactions import UserHistories
 from trustgraph.models.base import Contribution, State
 from trustgraph.models.blend.signals.corpus import Corpus, as_table
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback

@@ -68,15 +68,15 @@ def category_lifts(users: CSR, categories: CSR, shares: Floats, items: Indices) 
     """The mean over each item's categories c of (users(u,c) / share(c) + PRIOR) / (Σ users(u) + PRIOR), or 1."""
     lifts, interest = np.ones(items.shape, np.float32), np.zeros(len(shares))
     for row in range(len(items)):
-        cells = slice(users.indptr[row], users.indptr[row + 1])
-        for category, value in zip(users.indices[cells], users.values[cells]):  # noqa: B905 - numba has no `strict`
-            interest[category] += value / shares[category]
-        total = users.values[cells].sum() + PRIOR
-        for place, item in enumerate(items[row]):
-            if item >= 0 and (count := categories.indptr[item + 1] - categories.indptr[item]):
-                shared = 0.0
+        total = PRIOR
+        for cell in range(users.indptr[row], users.indptr[row + 1]):
+            interest[users.indices[cell]] += users.values[cell] / shares[users.indices[cell]]
+            total += users.values[cell]
+        for place in range(items.shape[1]):
+            item, shared = items[row, place], 0.0
+            if item >= 0 and categories.indptr[item + 1] > categories.indptr[item]:
                 for cell in range(categories.indptr[item], categories.indptr[item + 1]):
                     shared += interest[categories.indices[cell]]
-                lifts[row, place] = (shared / count + PRIOR) / total
-        interest[users.indices[cells]] = 0
+                lifts[row, place] = (shared / (categories.indptr[item + 1] - categories.indptr[item]) + PRIOR) / total
+        interest[users.indices[users.indptr[row] : users.indptr[row + 1]]] = 0
     return lifts

@@ -9,7 +9,7 @@ from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import vector_kernel
 from trustgraph.models.base import State
 from trustgraph.models.blend.signals.base import Signal, padded, signed_log
-from trustgraph.models.blend.signals.corpus import MEMORY, RECENT, SHRINKAGE, Corpus
+from trustgraph.models.blend.signals.corpus import Corpus
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.models.blend.signals.statistics import biases_and_residuals
 from trustgraph.sparse.csr import CSR
@@ -30,7 +30,10 @@ class Factors(Signal):
 
     def __init__(self, data: Corpus, state: State) -> None:
         super().__init__(data, state)
-        self.factors, (of_items, of_users) = state[self.key].astype(np.float32), np.split(state["places"], [-len(state["influence"])])
+        self.factors, (of_items, of_users) = (
+            state[self.key].astype(np.float32),
+            np.split(state["places"], [-len(state["influence"])]),
+        )
         self.places = np.append(padded(of_items, data.n_items), padded(of_users, len(data.influence)))
 
     def values(self, users: CSR, items: Indices) -> Floats:
@@ -56,7 +59,10 @@ class Taste(Factors):
         places[known] = np.arange(1, len(known) + 1)
         columns = (np.append(np.ones(data.n_items), CONTACT_WEIGHT * data.influence) * (counts + 15) ** -0.45)[known]
         rows = np.sqrt(data.influence) * (data.faded.sizes() + CONTACT_WEIGHT * data.degrees + 15) ** -0.4
-        sides = data.faded.with_values(np.sqrt(data.faded.values)).scaled(rows).to_scipy(data.n_items), data.feedback.contacts.filled(rows).to_scipy(len(rows))
+        sides = (
+            data.faded.with_values(np.sqrt(data.faded.values)).scaled(rows).to_scipy(data.n_items),
+            data.feedback.contacts.filled(rows).to_scipy(len(rows)),
+        )
         residuals = biases_and_residuals(data.sampled.likes, data.liking)[1].scaled(rows).to_scipy(len(counts))
         state: State = {"places": places, "place_weights": np.append(0, columns).astype(np.float32)}
         for (key, rank), matrix in zip(RANKS.items(), (hstack(sides, "csr"), residuals), strict=True):

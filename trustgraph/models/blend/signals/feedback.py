@@ -105,7 +105,9 @@ class FeedbackScale(NamedTuple):
     def feedback(self, query: UserHistories, interactions: Interactions) -> ImplicitFeedback:
         """A like is (1 + tanh z) / 2, where z is the standardised rating. Unknown ids are left out."""
         stars, trust = query.ratings.values, query.trust
-        likes = query.ratings.with_values((1 + np.tanh((stars - self.mean) / self.deviation)) / 2 * (stars > self.dislike))
+        likes = query.ratings.with_values(
+            (1 + np.tanh((stars - self.mean) / self.deviation)) / 2 * (stars > self.dislike)
+        )
         if len(query.seen.values):
             likes = likes.merged(query.seen.with_values(np.full(len(query.seen.values), NEUTRAL)))
         if len(query.dismissed.values):  # a rating says more than a dismissal, and a view says less
@@ -116,8 +118,8 @@ class FeedbackScale(NamedTuple):
         followers = interactions.trusters.take(query.users) if query.followers is None else query.followers
         known, distrusted = interactions.n_users - 1, trust.where(trust.values <= 0)
         followers = followers.without(distrusted) if len(distrusted.values) else followers
-        people = (each.where((each.values > 0) & (each.indices < known)) for each in (trust, followers))
-        return ImplicitFeedback(query.users, likes, self.ages(days), *people, distrusted)
+        trustees, followers = (each.where((each.values > 0) & (each.indices < known)) for each in (trust, followers))
+        return ImplicitFeedback(query.users, likes, self.ages(days), trustees, followers, distrusted)
 
 
 def unit_rows(rows: CSR) -> CSR:

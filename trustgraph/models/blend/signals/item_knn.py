@@ -7,7 +7,7 @@ lazy from scipy.sparse import csr_array
 from trustgraph.data.interactions import UserHistories
 from trustgraph.models.base import Contribution, State
 from trustgraph.models.blend.signals.base import LINKS, LinkSignal, link_counts, rating_of
-from trustgraph.models.blend.signals.corpus import FLOOR, MEMORY, RECENT, Corpus
+from trustgraph.models.blend.signals.corpus import FLOOR, MEMORY, Corpus
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import top_k_product
@@ -83,5 +83,7 @@ class NextItems(ItemKNN):
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         latest = feedback.latest
-        weights = latest.likes.with_values(1 / (1 + (latest.ages - latest.likes.filled(latest.idle).values) / INTEREST * 4))
+        weights = latest.likes.with_values(
+            1 / (1 + (latest.ages - latest.likes.filled(latest.idle).values) / INTEREST * 4)
+        )
         return weights.scaled(np.maximum(weights.sums(), 1) ** -0.5)

@@ -5,7 +5,7 @@ import numpy as np
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph.models.base import State
 from trustgraph.models.blend.signals.base import Signal
-from trustgraph.models.blend.signals.corpus import MEMORY, RECENT, SHRINKAGE, Corpus
+from trustgraph.models.blend.signals.corpus import SHRINKAGE, Corpus
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 

@@ -6,7 +6,7 @@ from trustgraph._util.arrays import Floats
 from trustgraph.data.interactions import UserHistories
 from trustgraph.models.base import Contribution, State
 from trustgraph.models.blend.signals.base import LinkSignal, PeopleSignal, link_counts, rating_of
-from trustgraph.models.blend.signals.corpus import MEMORY, RECENT, SHRINKAGE, Corpus
+from trustgraph.models.blend.signals.corpus import Corpus
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import top_k_product
@@ -43,7 +43,9 @@ class Circle(LinkSignal):
     @classmethod
     def build(cls, data: Corpus, rng: np.random.Generator) -> State:
         weights = _member_weights(data.influence, data.activity, data.degrees)
-        members = data.feedback.contacts.with_values(weights[data.feedback.contacts.indices]).scaled((data.degrees + 5) ** -0.8)
+        members = data.feedback.contacts.with_values(weights[data.feedback.contacts.indices]).scaled(
+            (data.degrees + 5) ** -0.8
+        )
         table = top_k_product(members, data.targets, link_counts(data.degrees), data.n_items)
         return table.astype(np.float16).named(cls.key)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from trustgraph.models.base import State
 from trustgraph.models.blend.signals.base import PeopleSignal
-from trustgraph.models.blend.signals.corpus import MEMORY, RECENT, SHRINKAGE, Corpus, as_table
+from trustgraph.models.blend.signals.corpus import RECENT, Corpus, as_table
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import top_k_product
