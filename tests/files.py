@@ -15,7 +15,7 @@ def written(folder, name, content):
 
 def read(folder, **given):
     """`Dataset.read`, with each table that is given as text or bytes written to a file first."""
-    for table in given.keys() & {"ratings", "trust", "items", "seen"}:
+    for table in given.keys() & {"ratings", "trust", "items", "seen", "dismissed"}:
         if isinstance(given[table], str | bytes):
             given[table] = written(folder, f"{table}.csv", given[table])
     return Dataset.read(**given)

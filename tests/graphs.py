@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from trustgraph.cli import main
 
-TABLES = "ratings", "trust", "seen", "items"
+TABLES = "ratings", "trust", "seen", "dismissed", "items"
 
 
 def cypher(graph, query, **parameters):
@@ -35,7 +35,7 @@ def tables(data):
 
 
 def export_files(folder):
-    return {name: Path(folder) / f"{name}.csv" for name in TABLES}
+    return {name: path for name in TABLES if (path := Path(folder) / f"{name}.csv").exists()}
 
 
 def run(*arguments, stdin=None, fails=False):

@@ -14,13 +14,14 @@ from hypothesis import strategies as st
 import trustgraph as tg
 from tests.communities import dataset
 from tests.files import read, refusal, rows
+from tests.graphs import TABLES
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.rescaling import on_scales
 from trustgraph.data.scales import Scales
 from trustgraph.errors import InputError
 from trustgraph.io.export import spreadsheet_safe
 
-TABLES = ("ratings", "trust", "seen", "items")
+
 SMALL = dataset([("=mia", "up", 4.0)], [("=mia", "raj", 0.25)], [("user", "item")])
 
 PIECES = [*" \t\r\n\xa0\ufeff\x1f'\",;|=+-@#%\\", "::", "\0", "user", "item", "NA", "007", "1.0", "é"]

@@ -108,6 +108,21 @@ def test_a_blend_with_trained_networks_gives_the_answers_it_gave(stored):
         pd.testing.assert_frame_equal(found, pd.DataFrame(listed), atol=1e-4)
 
 
+def test_a_format_2_export_has_dismissals_release_dates_and_hidden_items(tmp_path):
+    files = export_files(STORED.parent / "format-2" / "export")
+    data = tg.Dataset.read(**files)
+    assert tables(data)[3:] == [
+        [["ann", "heat", pd.Timestamp("2024-03-01T10:20:30Z")], ["bo", "dune", None]],
+        [
+            ["dune", "Dune", None, pd.Timestamp("1965-08-01T00:00Z"), False],
+            ["heat", None, "crime", None, True],
+            ["up", "Up", None, None, None],
+        ],
+    ]
+    data.write(tmp_path)
+    assert all((tmp_path / path.name).read_text() == path.read_text() for path in files.values())
+
+
 @pytest.mark.parametrize("stored", sorted(STORED.parent.glob("format-*")), ids=lambda folder: folder.name)
 def test_a_dated_export_loads_whole(stored):
     data = tg.Dataset.read(**{path.stem: path for path in (stored / "dated-export").iterdir()})

@@ -46,5 +46,6 @@ for command in (
     *(demo.demo, db.db, data.load, data.status, data.export, answers.fit, answers.predict, answers.recommend),
     *(network.infer, network.cluster, evaluate, experiment),
     *(edits.rate, edits.unrate, edits.trust, edits.untrust, edits.forget),
+    *(edits.see, edits.unsee, edits.dismiss, edits.undismiss, edits.put_item, edits.delete_item),
 ):
     main.add_command(command)

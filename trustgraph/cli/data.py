@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import click
@@ -21,8 +22,9 @@ lazy from trustgraph.store.local.first_load import route_load
 TABLES = {
     "ratings": "user, item, rating, and perhaps a date",
     "trust": "truster, trustee, and perhaps a value and a date",
-    "items": "item, title, and categories joined by |",
+    "items": "item, title, categories joined by |, and perhaps released and hidden",
     "seen": "user, item, and perhaps a date: viewed or bought, but not rated",
+    "dismissed": "user, item, and perhaps a date: marked as not interesting",
 }
 type Command = Callable[..., None]
 
@@ -80,7 +82,9 @@ def load(name: str | None, folder: str | None, replace: bool, abandon: bool, yes
     if name and given:
         raise click.UsageError(f"Give a public set's name, or files with options, but not {name!r} and --{min(given)}.")
     if not name and (folder or not given.keys() & TABLES.keys()):
-        raise click.UsageError("Name a public data set, or give a file with --ratings, --trust, --items or --seen.")
+        raise click.UsageError(
+            "Name a public data set, or give a file with --ratings, --trust, --items, --seen or --dismissed."
+        )
 
     data = read_public(name, folder) if name else Dataset.read(**given)
     server = local_server(home(in_demo()), in_demo())  # not yet connected to, so that an import starts it only once
@@ -106,7 +110,7 @@ def export(folder: str) -> None:
         lacking = open_graph().export(folder)
     if lacking:
         note("\n".join(["This export isn't the whole of the data.", *lacking]))
-    note(f"Wrote ratings.csv, trust.csv, seen.csv and items.csv in {folder}.")
+    note(f"Wrote ratings.csv, trust.csv, seen.csv, dismissed.csv and items.csv in {folder}.")
 
 
 @click.command()
@@ -145,7 +149,7 @@ def _standing(held: dict[str, Any]) -> list[str]:
         lines.append(f"A `{held['running']}` is under way.")
     lines += [f"A `{command}` was cut short. Run it again to finish it." for command in held["cut_short"]]
     if held["backup"]:
-        files = " ".join(f"--{table} {table}.csv" for table in TABLES)
+        files = " ".join(f"--{table} {table}.csv" for table in TABLES if Path(held["backup"], f"{table}.csv").exists())
         lines.append(f"The data from before it is exported in {held['backup']}.")
         lines.append(f"To go back to that, run there: trustgraph load --replace {files}")
     return lines

@@ -1,10 +1,13 @@
 """Single changes to users' data."""
 
+from collections.abc import Sequence
+
 import click
 
 from trustgraph.cli.options import yes_option
 from trustgraph.cli.output import note
 from trustgraph.cli.session import confirm, open_graph
+lazy from trustgraph.service.graph import Graph
 
 NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # or click takes -1 for an option
 
@@ -55,15 +58,90 @@ def untrust(user: str, other: str) -> None:
 
 @click.command()
 @click.argument("user")
+@click.argument("item")
+def see(user: str, item: str) -> None:
+    """Record that USER has viewed or bought ITEM. Either may be new."""
+    graph = open_graph()
+    new = _newcomers(graph.unknown([user], [item]))
+    graph.see(user, item)
+    note(f"{user} has seen {item}.{new}")
+
+
+@click.command()
+@click.argument("user")
+@click.argument("item")
+def unsee(user: str, item: str) -> None:
+    """Remove the record that USER has seen ITEM."""
+    if not open_graph().unsee(user, item):
+        raise click.ClickException(f"{item!r} isn't marked as seen by {user!r}. For a rating, use `unrate`.")
+    note("Removed the view.")
+
+
+@click.command()
+@click.argument("user")
+@click.argument("item")
+def dismiss(user: str, item: str) -> None:
+    """Record that USER isn't interested in ITEM. Either may be new."""
+    graph = open_graph()
+    new = _newcomers(graph.unknown([user], [item]))
+    graph.dismiss(user, item)
+    note(f"{user} dismisses {item}.{new}")
+
+
+@click.command()
+@click.argument("user")
+@click.argument("item")
+def undismiss(user: str, item: str) -> None:
+    """Remove USER's dismissal of ITEM."""
+    if not open_graph().undismiss(user, item):
+        raise click.ClickException(f"{user!r} hasn't dismissed {item!r}.")
+    note("Removed the dismissal.")
+
+
+@click.command("put-item")
+@click.argument("item")
+@click.option("--title", help="What lists show beside the id.")
+@click.option("--category", multiple=True, help="Repeat it, or join several with |. They replace the old ones.")
+@click.option("--released", metavar="DATE", help="Such as 2024-03-31, or a year.")
+@click.option("--hidden/--no-hidden", default=None, help="Whether to keep it out of every list.")
+def put_item(
+    item: str, title: str | None, category: tuple[str, ...], released: str | None, hidden: bool | None
+) -> None:
+    """Add ITEM, or change its details. One that isn't given stays as it is, and '' removes one."""
+    graph = open_graph()
+    new = _newcomers(graph.unknown(items=[item]))
+    graph.put_item(item, title, category or None, released, hidden)
+    note(f"Stored {item}.{new}")
+
+
+@click.command("delete-item")
+@click.argument("item")
+@yes_option
+def delete_item(item: str, yes: bool) -> None:
+    """Remove ITEM, with everyone's ratings of it. To keep those, use `put-item ITEM --hidden`."""
+    graph = open_graph()
+    _require_unless_loading(graph, items=[item])
+    confirm(f"Delete {item!r}, with all ratings, views and dismissals of it?", yes)
+    graph.delete_item(item)
+    note(f"Deleted {item}.")
+
+
+@click.command()
+@click.argument("user")
 @yes_option
 def forget(user: str, yes: bool) -> None:
     """Remove USER from the graph and from all answers now, and from fitted files at the next fit."""
     graph = open_graph()
-    if graph.unknown([user]) and "load" not in [*(held := graph.status())["cut_short"], held["running"]]:
-        graph.require([user])  # or else that load may have yet to write them
+    _require_unless_loading(graph, [user])
     confirm(f"Delete {user!r}, with their ratings and all trust to and from them?", yes)
     graph.forget(user)
     note(f"Forgot {user}. Run `trustgraph fit` to remove them from the fitted files too.")
+
+
+def _require_unless_loading(graph: Graph, users: Sequence[str] = (), items: Sequence[str] = ()) -> None:
+    """An unfinished load may have yet to write them."""
+    if graph.unknown(users, items) and "load" not in [*(held := graph.status())["cut_short"], held["running"]]:
+        graph.require(users, items)
 
 
 def _newcomers(unknown: list[tuple[str, str]]) -> str:

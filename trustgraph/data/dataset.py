@@ -181,7 +181,8 @@ def validated(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
             others = {place: cell for place, cell in given[role].dropna().items() if not isinstance(cell, wanted)}
             faults.add(pd.Series(others, dtype=object).map(quoted), f"`{role}` is {{}}, which isn't {noun}".format)
     faults.refuse(_FIX)
-    rows = read_cells(given, kind, ReadOptions(), faults)
+    fixes = {role: f"To do without `{role}`, drop that column." for role in extras}
+    rows = read_cells(given, kind, ReadOptions(), faults, **fixes)
     faults.add(rows[kind.ids[0]][repeated(rows, kind)], lambda cell: f"a row of {quoted(cell)} is a repeat")
     if kind is TRUST:
         faults.add(rows["truster"][rows["truster"] == rows["trustee"]], lambda cell: f"{quoted(cell)} has self-trust")

@@ -65,6 +65,9 @@ class Faults:
         self._fixes: list[str] = []
         self._count = 0
 
+    def __len__(self) -> int:
+        return self._count
+
     def add(self, bad: pd.Series[Any], describe: Callable[[Any], str], fix: str = "") -> None:
         """Note each of these values, which are indexed by line."""
         self._count += len(bad)

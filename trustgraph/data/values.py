@@ -53,7 +53,7 @@ def numeric(cells: pd.Series[Any], decimal: str | None = None) -> pd.Series[Any]
 
 def read_cells(cells: pd.DataFrame, kind: Kind, options: ReadOptions, faults: Faults, **fixes: str) -> pd.DataFrame:
     """The kind's columns, typed as in a Dataset. `fixes` go with a role's missing numbers, bad dates or bad flags."""
-    rows = pd.DataFrame({role: read_id_cells(cells[role], role, faults) for role in kind.ids})
+    rows = pd.DataFrame({role: read_id_cells(cells[role], role, faults) for role in kind.ids}, cells.index)
     for role in (role for role in kind.all_roles if role in cells and role not in rows):
         if role == kind.number:
             rows[role] = _read_numbers(cells[role], role, options, faults, fixes.get(role, ""))
@@ -144,7 +144,7 @@ def _read_release_dates(cells: pd.Series[Any], dayfirst: bool | None, faults: Fa
     order = _is_dayfirst(texts, faults, fix) if dayfirst is None else dayfirst
     places, distinct = pd.factorize(texts)
     days = release_dates(distinct.tolist(), order)
-    dates: pd.Series[Any] = as_dates(map(days.get, distinct.tolist())).take(places).set_axis(cells.index)
+    dates = as_dates(map(days.get, distinct.tolist())).take(places).set_axis(cells.index)
     unread = texts[dates.isna() & ~texts.str.lower().isin(NO_VALUE)]
     faults.add(unread, lambda text: f"the release date {quoted(text)} can't be read", fix)
     return dates
@@ -152,7 +152,7 @@ def _read_release_dates(cells: pd.Series[Any], dayfirst: bool | None, faults: Fa
 
 def as_dates(days: Iterable[date | None]) -> pd.Series[Any]:
     """Days as a frame holds them: midnight, UTC."""
-    return pd.Series(np.array([*days], "datetime64[D]").astype("datetime64[us]")).dt.tz_localize("UTC")
+    return pd.Series(pd.DatetimeIndex(np.array([*days], "datetime64[us]"), tz="UTC"))
 
 
 def _read_flags(cells: pd.Series[Any], role: str, faults: Faults, fix: str) -> pd.Series[Any]:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.table import ITEMS, PAIRS, RATINGS, TRUST, Faults, Kind, Table, as_text, counted, is_blank, quoted
-from trustgraph.data.values import LARGEST_USUAL, look_like_dates, numeric
+from trustgraph.data.values import LARGEST_USUAL, look_like_dates, numeric, read_cells
 from trustgraph.errors import InputError
 from trustgraph.io.export import export_scale
-from trustgraph.io.headings import FALLBACK, TOP_ROWS, is_known, is_row_number, names_columns, plain, rank
+from trustgraph.io.headings import FALLBACK, TOP_ROWS, is_known, is_row_number, names_columns, names_extra, plain, rank
 from trustgraph.io.list_cells import possible_lists
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 1_000, 20
@@ -54,7 +54,7 @@ def lay_out(table: Table, kind: Kind, options: ReadOptions, faults: Faults) -> L
     if stated is not None:
         places = _stated_places(table, kind, stated)
     elif table.names is not None:
-        places = _named_places(table, kind, used)
+        places = _named_places(table, kind, used, options)
     else:
         places = _usual_places(table, kind, used)
         notes.append(f"{table.name} has no header: its columns were read as {', '.join(places.values())}.")
@@ -143,15 +143,15 @@ def _width(table: Table, filled: Any, stated: list[str] | None) -> int:
 
 def _stated_places(table: Table, kind: Kind, stated: list[str]) -> dict[int, str]:
     places = {place: kind.singular(role) for place, role in enumerate(stated) if role != "_"}
-    if not set(kind.ids) <= set(places.values()) <= set(kind.roles) or len(set(places.values())) < len(places):
+    if not set(kind.ids) <= set(places.values()) <= set(kind.all_roles) or len(set(places.values())) < len(places):
         cause = f"{kind.option(stated)} must name {' and '.join(kind.ids)}, and no role twice"
-        _refuse(table, kind, f"{cause}. The roles are {', '.join(kind.roles)}", {})
+        _refuse(table, kind, f"{cause}. The roles are {', '.join(kind.all_roles)}", {})
     if max(places) >= table.cells.shape[1]:
         _refuse(table, kind, f"{kind.flag} names {len(stated)} columns, and there are {table.cells.shape[1]}", {})
     return places
 
 
-def _named_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
+def _named_places(table: Table, kind: Kind, used: list[int], options: ReadOptions) -> dict[int, str]:
     names = table.names or []
     claims = [(rank(name, role), role, place) for place, name in enumerate(names) for role in kind.roles]
     claims += [(1, "item", place) for place, name in enumerate(names) if kind is ITEMS and plain(name) == "id"]
@@ -163,6 +163,7 @@ def _named_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
             places[place] = role
             if len(tied) > 1:
                 _refuse(table, kind, f"the {role} could be any of {_listed(tied)}", places)
+    places |= _extra_places(table, kind, places, options)
     if missing := [role for role in kind.ids if role not in places.values()]:
         cause = f"no column of {_listed(names)} is known as the {' or the '.join(missing)}"
         other = RATINGS if kind is TRUST else TRUST
@@ -181,6 +182,22 @@ def _named_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
             _refuse(table, kind, f"the {role} could be {quoted(names[place])} or {quoted(rivals[0])}", places)
     if kind is ITEMS and len(places) == 1 and unknown:
         _refuse(table, kind, f"no column of {_listed(names)} is known as the title or the category", places)
+    return places
+
+
+def _extra_places(table: Table, kind: Kind, taken: dict[int, str], options: ReadOptions) -> dict[int, str]:
+    """A column with the role's own name has the role. One with a name like it does only if every cell can be read."""
+
+    def readable(place: int, role: str) -> bool:
+        faults = Faults(table.name, table.unit)
+        read_cells(table.cells[place].to_frame(role), kind._replace(ids=()), options, faults)
+        return not faults
+
+    places, names = dict[int, str](), table.names or []
+    for role in kind.extras:
+        named = [place for place, name in enumerate(names) if place not in taken and names_extra(name, role)]
+        own = [place for place in named if plain(names[place]) == role]
+        places |= dict.fromkeys((own or [place for place in named if readable(place, role)])[:1], role)
     return places
 
 

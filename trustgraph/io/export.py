@@ -1,4 +1,4 @@
-"""A Dataset as four CSV files that `Dataset.read` takes back whole, and that a spreadsheet opens safely."""
+"""A Dataset as CSV files that `Dataset.read` takes back whole, and that a spreadsheet opens safely."""
 
 import os
 import re
@@ -21,7 +21,7 @@ from trustgraph.errors import InputError
 _FORMULA = r"'*(?: *[=+\-@]|[\t\r\n])"
 _NEEDS_QUOTES = r'[",;\t\r\n]|^[^!-~]|[^!-~]$'
 _BLOCK_ROWS = 200_000
-FORMAT = 2  # format 1 had dates on ratings only, and reads the same way
+FORMAT = 2  # format 1 lacked some columns and dismissed.csv, and reads the same way
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _HEADING = re.compile(rf"trustgraph export (\d+)(?: scale((?: {_NUMBER})+))?")
 
@@ -51,7 +51,7 @@ def unescaped(cells: pd.Series[Any]) -> pd.Series[Any]:
 
 def write_export(data: Dataset, folder: Path) -> None:
     rating, trust = on_scales(data).scales
-    scales = {"ratings": rating or (), "trust": (trust,) if trust else (), "seen": (), "items": ()}
+    scales = dict.fromkeys(KINDS, ()) | {"ratings": rating or (), "trust": (trust,) if trust else ()}
     paths = {name: folder / f"{name}.csv" for name in scales}
     try:
         if others := [path.name for path in paths.values() if path.exists() and not _is_export(path)]:
@@ -61,7 +61,7 @@ def write_export(data: Dataset, folder: Path) -> None:
         private_folder(folder)
         with atomic_write(*paths.values(), private=True) as files:
             for file, (name, scale) in zip(files, scales.items(), strict=True):
-                file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].roles), scale))
+                file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].all_roles), scale))
     except OSError as error:
         raise InputError(f"Can't write the export to {folder}: {error.strerror}.") from error
 
@@ -82,10 +82,13 @@ def _csv_blocks(frame: pd.DataFrame, scale: tuple[float, ...]) -> Iterator[bytes
 
 def _csv_cells(column: pd.Series[Any]) -> pd.Series[Any]:
     """Unlike `to_csv`, this quotes text with a space at either end, which the reader would otherwise trim."""
+    if column.dtype.kind == "b":
+        return as_text(column).str.lower()
     if column.dtype.kind == "M":
         times = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
         texts = pd.Series(np.datetime_as_string(times, timezone="UTC"), column.index, dtype="str")
-        return texts.str.replace(".000000", "").where(column.notna(), "")
+        texts = texts.str.slice(0, 10) if column.name == "released" else texts.str.replace(".000000", "")
+        return texts.where(column.notna(), "")
     if column.dtype.kind == "f":
         places, distinct = pd.factorize(column, use_na_sentinel=False)
         return pd.Series(map(repr, distinct.tolist()), dtype="str").take(places).set_axis(column.index)

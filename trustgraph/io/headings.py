@@ -38,6 +38,11 @@ _NAMES = {
     ),
     "category": ("category categorie genre", "type kind class group department section tag"),
 }
+_EXTRA_NAMES = {  # besides the role's own
+    "released": "releasedate releasedat releasedon datereleased releaseyear yearreleased "
+    "publicationdate publicationyear",
+    "hidden": "ishidden",
+}
 _ROW_NUMBERS = re.compile(r"|id|index|row|rowid|no|unnamed\d+")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 
@@ -67,6 +72,10 @@ def rank(heading: str, role: str) -> int | None:
     return FALLBACK if any(stem in fallbacks for stem in stems) else None
 
 
+def names_extra(heading: str, role: str) -> bool:
+    return plain(heading) in (role, *_EXTRA_NAMES[role].split())
+
+
 def is_known(heading: str) -> bool:
     return plain(heading) == "id" or any(rank(heading, role) is not None for role in _NAMES)
 
@@ -77,4 +86,6 @@ def is_row_number(heading: str) -> bool:
 
 def names_columns(row: Sequence[str]) -> bool:
     """Whether a row can only be a header: it has two known names, and no number."""
-    return not any(_NUMBER.fullmatch(cell.strip()) for cell in row) and sum(map(is_known, row)) >= 2
+    known = list(map(is_known, row))
+    extra = any(known[:1]) and any(names_extra(cell, role) for cell in row for role in _EXTRA_NAMES)  # Hidden is a film
+    return not any(_NUMBER.fullmatch(cell.strip()) for cell in row) and sum(known) + extra >= 2

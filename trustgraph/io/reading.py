@@ -38,6 +38,12 @@ from trustgraph.io.list_cells import with_lists_read
 from trustgraph.io.sources import decoded, open_table, source_name
 from trustgraph.io.unpacking import file_bytes
 
+_FORMS = {
+    "at": "Write dates as 2024-03-31",
+    "released": "Write release dates as 2024-03-31 or 2024",
+    "hidden": "Write flags as true or false",
+}
+
 
 def read_dataset(sources: Mapping[str, Source | None], options: ReadOptions) -> Dataset:
     given = {name: source for name in KINDS if (source := sources[name]) is not None}
@@ -93,8 +99,8 @@ def parse(table: Table, kind: Kind, options: ReadOptions) -> Layout:
         cells, options = layout.rows.apply(unescaped), replace(options, decimal=None)
     else:
         cells = with_lists_read(layout.rows, kind, layout.roles, faults)
-    fix = f"Write dates as 2024-03-31, or do without them: {kind.option(layout.roles, without='at')}."
-    rows = read_cells(cells, kind, options, faults, at=fix, rating="Say --unrated-as-seen to load such rows as seen.")
+    fixes = {role: f"{form}, or do without them: {kind.option(layout.roles, role)}." for role, form in _FORMS.items()}
+    rows = read_cells(cells, kind, options, faults, **fixes, rating="Say --unrated-as-seen to load such rows as seen.")
     faults.refuse()
     for role in kind.ids:
         if len(rows) and not layout.export and rows[role].head(100).str.fullmatch(r"[0-9]+\.0").all():
@@ -156,12 +162,13 @@ def _add_dismissed(data: Dataset, layout: Layout, options: ReadOptions) -> Datas
 
 
 def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
-    items = layout.rows.reindex(columns=ITEMS.roles).astype("str")
+    extras = layout.rows.filter(ITEMS.extras).dropna(axis="columns", how="all")
+    items = layout.rows.reindex(columns=ITEMS.roles).astype("str").assign(**extras)
     if (repeats := repeated(items, ITEMS)).any():
         layout.notes.append(f"Merged {counted(int(repeats.sum()), 'repeated item')}: all their categories count.")
         categories = item_categories(items).groupby("item")["category"].agg(SEPARATOR.join)
-        items = items.assign(title=items.groupby("item")["title"].ffill(), category=items["item"].map(categories))
-        items = items[~repeats].astype("str")
+        latest = items.groupby("item")[["title", *extras]].ffill()
+        items = items.assign(**latest, category=items["item"].map(categories).astype("str"))[~repeats]
     bare = items.index[items["title"].isna() & items["category"].isna()]
     if 0 < len(bare) < len(items) and not layout.export:
         first = f"the first at {layout.unit} {bare[0]} of {layout.name}"

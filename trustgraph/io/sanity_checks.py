@@ -70,7 +70,7 @@ def unmatched_trust(data: Dataset, other_users: Iterable[str] = ()) -> str | Non
     if trust.empty or origin.exported or origin.may_be_unmatched:
         return None
     ends = pd.concat([trust["truster"], trust["trustee"]])
-    users = pd.concat([data.ratings["user"], data.seen["user"]])
+    users = pd.concat([data.ratings["user"], data.seen["user"], data.dismissed["user"]])
     sample = ends.iloc[:: len(ends) // 1_000 + 1]  # which nearly always settles it
     if users.isin(sample).any() or _among(ends, users).any():
         return None

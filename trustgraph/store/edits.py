@@ -6,10 +6,12 @@ from pathlib import Path
 
 from trustgraph.errors import InputError, StoreError
 from trustgraph.store.database import Database
+from trustgraph.store.item_details import stored_details
 from trustgraph.store.lock import exclusive
 from trustgraph.store.state import FORMAT, REPLACE, claim, edge_keys, keys_of, require_finished
 
 TRIES = 10
+TABLE_OF = {"unrate": "ratings", "untrust": "trust", "unsee": "seen", "undismiss": "dismissed"}
 
 
 class Editor:
@@ -28,9 +30,21 @@ class Editor:
             raise InputError(f"{user!r} can't trust themself: name another user.")
         self._apply("trust", user=user, end=other, value=number)
 
+    def mark(self, command: str, user: str, item: str) -> None:
+        """`command` is "see" or "dismiss"."""
+        self._apply(command, user=user, end=item)
+
+    def put_item(self, item: str, title: object, category: object, released: object, hidden: object) -> None:
+        details = stored_details(title, category, released, hidden)
+        changes = {getattr(self._database.schema, name): value for name, value in details.items()}
+        self._apply("put_item", item=item, changes=changes, edited=[f"{name} {item}" for name in details])
+
+    def delete_item(self, item: str) -> bool:
+        return self._apply("delete_item", item=item)
+
     def remove(self, command: str, user: str, end: str) -> bool:
-        """`command` is "unrate" or "untrust"."""
-        key = edge_keys("ratings" if command == "unrate" else "trust", keys_of([user]), keys_of([end])).item()
+        """`command` is a key of `TABLE_OF`."""
+        key = edge_keys(TABLE_OF[command], keys_of([user]), keys_of([end])).item()
         return self._apply(command, user=user, end=end, key=key)
 
     def forget(self, user: str) -> None:
@@ -46,7 +60,9 @@ class Editor:
             state = claim(self._database)
             require_finished(state, REPLACE)  # finishing it would delete the change
             if state.frozen:
-                with exclusive(self._database, self._home, name):  # the replacement ends, or turns out to be dead
+                with exclusive(
+                    self._database, self._home, name.replace("_", "-")
+                ):  # the replacement ends, or turns out to be dead
                     continue
             if rating is not None and (scale := state.scales.rating) and not scale[0] <= rating <= scale[1]:
                 raise InputError(

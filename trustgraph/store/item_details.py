@@ -1,15 +1,17 @@
-"""Items' properties as the graph returns them, made usable: other clients may write anything."""
+"""Items' properties on their way into the graph, and out of it, where other clients may have written anything."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from trustgraph.data.categories import join_categories
+from trustgraph.data.categories import SEPARATOR, join_categories, split_categories
 from trustgraph.data.schema import Schema
 from trustgraph.data.table import NO_VALUE, quoted
 from trustgraph.data.values import FLAGS, as_dates, release_dates
+from trustgraph.errors import InputError
 
 _EPOCH = date(1970, 1, 1)
 
@@ -29,6 +31,39 @@ class ItemDetails(NamedTuple):
 
 
 type Details = dict[str, ItemDetails]
+
+
+def stored_category(joined: object) -> str | list[str] | None:
+    """A frame's cell as the graph holds it: one category as a string, and several as a list."""
+    names = split_categories(joined) if isinstance(joined, str) else []
+    return names if len(names) > 1 else next(iter(names), None)
+
+
+def stored_details(title: object, category: object, released: object, hidden: object) -> dict[str, object]:
+    """Those that aren't None, checked and as the graph holds them. An empty one becomes None, which removes it."""
+    details: dict[str, object] = {}
+    if title is not None:
+        details["title"] = title if _text(title, "title").strip() else None
+    if category is not None:
+        several = category if isinstance(category, Iterable) and not isinstance(category, str | dict) else [category]
+        names = SEPARATOR.join(_text(name, "category") for name in several).split(SEPARATOR)
+        details["category"] = stored_category(SEPARATOR.join(map(str.strip, names)))
+    if released is not None:
+        text = str(released).strip()
+        details["released"] = release_dates([text]).get(text)
+        if text and not details["released"]:
+            raise InputError(f"The release date {quoted(text)} can't be read. Write it as 2024-03-31 or 2024.")
+    if hidden is not None:
+        if not isinstance(hidden, bool | np.bool):
+            raise InputError(f"`hidden` must be True or False, not {hidden!r:.60}.")
+        details["hidden"] = bool(hidden)
+    return details
+
+
+def _text(value: object, what: str) -> str:
+    if not isinstance(value, str) or value.encode(errors="replace").decode() != value:  # half of a character
+        raise InputError(f"The {what} must be text, not {value!r:.60}.")
+    return str(value)
 
 
 def details_of(rows: Sequence[Any]) -> Details:

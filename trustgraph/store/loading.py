@@ -5,35 +5,40 @@ from collections import Counter
 from collections.abc import Sized
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any
 
 import neo4j
 import numpy as np
 
-from trustgraph.data.categories import split_categories
-from trustgraph.data.dataset import Dataset
+from trustgraph.data.dataset import Dataset, EdgeTable
 from trustgraph.data.rescaling import on_scales
 from trustgraph.data.scales import Range, rating_scale_of, spanning
-from trustgraph.data.table import counted
+from trustgraph.data.table import ITEMS, counted
 from trustgraph.errors import StoreError
 from trustgraph.io.sanity_checks import check_ids_match
 from trustgraph.store import state as states
 from trustgraph.store.batches import rows_by_user, write_batches, write_rows
 from trustgraph.store.database import Database
+from trustgraph.store.item_details import stored_category
 from trustgraph.store.lock import Lock
 from trustgraph.store.reading import user_ids
 from trustgraph.store.state import LOAD, REPLACE, edge_keys, keys_of
 
-type Table = Literal["ratings", "trust", "seen"]
-
-KINDS = {"users": "users", "items": "items", "ratings": "ratings", "trusts": "trust edges", "seen": "seen pairs"}
-TABLES: dict[str, Table] = {"ratings": "ratings", "trusts": "trust", "seen": "seen"}
+KINDS = {
+    "users": "users",
+    "items": "items",
+    "ratings": "ratings",
+    "trusts": "trust edges",
+    "seen": "seen pairs",
+    "dismissed": "dismissals",
+}
+TABLES: dict[str, EdgeTable] = {"ratings": "ratings", "trusts": "trust", "seen": "seen", "dismissed": "dismissed"}
 ANY_LOAD = "load "  # how the key of each unfinished load's node begins
 
 
 @dataclass(frozen=True)
 class LoadReport:
-    """For users, items, ratings, trusts and seen: how many the data held, how many were new, and how many changed."""
+    """For users, items, ratings, trusts, seen and dismissed: how many the data held, were new, and changed."""
 
     read: dict[str, int]
     new: dict[str, int]
@@ -89,7 +94,7 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
     before, done = states.counts(lock.database), _progress(lock, load)["done"]
     users = list(zip(data.user_ids.ids, keys_of(data.user_ids.ids).tolist(), strict=True))
     write_rows(lock, "merge_users", users, "Writing users", load=load, done=None)
-    write_rows(lock, "merge_items", data.item_ids.ids, "Writing items")
+    write_rows(lock, "merge_items", data.item_ids.ids, "Writing items", load=load, done=None)
     details = _details(data)
 
     def described(first: int, last: int) -> dict[str, Any]:
@@ -97,7 +102,7 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
 
     if done < len(details):
         sizes = np.ones(len(details), np.int64)
-        write_batches(lock, "describe_items", sizes, described, "Writing titles and categories", done)
+        write_batches(lock, "describe_items", sizes, described, "Writing item details", done)
     tallies, offset = {}, len(details)
     for kind, table in TABLES.items():
         tallies[kind] = _write_edges(lock, data, kind, load, offset, done)
@@ -116,7 +121,14 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
 
 
 def sizes_of(data: Dataset) -> dict[str, int]:
-    tables: list[Sized] = [data.user_ids, data.item_ids, data.ratings, data.trust, data.interactions.seen.indices]
+    tables: list[Sized] = [
+        data.user_ids,
+        data.item_ids,
+        data.ratings,
+        data.trust,
+        data.interactions.seen.indices,
+        data.dismissed,
+    ]
     return dict(zip(KINDS, map(len, tables), strict=True))
 
 
@@ -141,10 +153,9 @@ def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, d
 
     sizes = np.ones(len(sources), np.int8)
     tally = write_batches(lock, f"load_{table}", sizes, parameters, f"Writing {KINDS[kind]}", start)
-    removed, forgotten = _progress(lock, load).values("removed", "forgotten")
+    removed, forgotten, deleted = _progress(lock, load).values("removed", "forgotten", "deleted")
     due = ~np.isin(keys, removed) & ~np.isin(source_keys, forgotten)
-    if table == "trust":
-        due &= ~np.isin(end_keys, forgotten)
+    due &= ~np.isin(end_keys, forgotten if table == "trust" else keys_of(deleted or []))
     if tally["written"] < due[start:].sum():  # a failed MATCH drops its row without a word
         lock.write("rewind_load", load=load, done=offset + start)
         raise StoreError("Another client deleted users or items during the load. Run it again.")
@@ -152,21 +163,19 @@ def _write_edges(lock: Lock, data: Dataset, kind: str, load: str, offset: int, d
 
 
 def _progress(lock: Lock, load: str) -> neo4j.Record:
-    """How many rows the load has `done`, and the keys of what was `removed` and `forgotten` since it began."""
+    """How many rows the load has `done`, and the edges `removed`, users `forgotten` and items `deleted` meanwhile."""
     return lock.write("load_progress", load=load)[0]
 
 
 def _details(data: Dataset) -> list[list[Any]]:
-    """Each described item's id, title and category, in an order that doesn't depend on the file's."""
-    items = data.items.dropna(subset=["title", "category"], how="all").sort_values("item")
-    rows = items[["item", "title", "category"]].astype(object).where(items.notna(), None).to_numpy().tolist()
-    return [[item, title, stored_category(category)] for item, title, category in rows]
-
-
-def stored_category(joined: object) -> str | list[str] | None:
-    """A frame's cell as the graph holds it: one category as a string, and several as a list."""
-    names = split_categories(joined) if isinstance(joined, str) else []
-    return names if len(names) > 1 else next(iter(names), None)
+    """Each described item's id and details, in an order that doesn't depend on the file's."""
+    items = data.items.reindex(columns=ITEMS.all_roles)
+    items = items.dropna(subset=ITEMS.all_roles[1:], how="all").sort_values("item")
+    rows = items.astype(object).where(items.notna(), None).to_numpy().tolist()
+    return [
+        [item, title, stored_category(category), released and released.date().isoformat(), hidden]
+        for item, title, category, released, hidden in rows
+    ]
 
 
 def _digest(data: Dataset) -> str:

@@ -121,6 +121,12 @@ def item_details(database: Database, items: Sequence[str]) -> Details:
     return details_of([*chain(*pages)])
 
 
+def invalid_details(database: Database) -> list[str]:
+    """What is wrong with each release date or flag that can't be read."""
+    items = [row for row in _pages(database, "page_of_odd_item_details") if is_id(row[0])]
+    return unread_details(items, details_of(items), database.schema)
+
+
 def with_titles(database: Database, frame: pd.DataFrame, always: bool = False) -> pd.DataFrame:
     return titled(frame, item_details(database, frame["item"].unique().tolist()), always)
 

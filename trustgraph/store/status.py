@@ -8,9 +8,10 @@ from trustgraph.store import untidy
 from trustgraph.store.database import Database
 from trustgraph.store.lock import has_died
 from trustgraph.store.raw_rows import ANY_RATING
+from trustgraph.store.reading import invalid_details
 from trustgraph.store.state import GraphState, counts, state_from
 
-USERS_DATA = ("users", "items", "ratings", "trusts", "seen")
+USERS_DATA = ("users", "items", "ratings", "trusts", "seen", "dismissed")
 
 
 def status_of(database: Database, home: Path, backups: Path) -> dict[str, Any]:
@@ -19,11 +20,12 @@ def status_of(database: Database, home: Path, backups: Path) -> dict[str, Any]:
     state, running = state_from(node), None if holder is None or has_died(holder["holder"], home) else holder["command"]
     model, fit = state.fits[-1] if state.fits else (None, None)
     now, edges, nodes = counts(database), survey(database, state, fit and fit.at), untidy.invalid_nodes(database)
+    nodes += invalid_details(database)
     users = list(dict.fromkeys(edges["users"]))
     faults = untidy.tidy_rows(database, users, state.scales.rating or ANY_RATING)[1] if users else []
     since_fit = None
     if fit:
-        since_fit = {kind: now[kind] - fit.counts[kind] for kind in USERS_DATA}
+        since_fit = {kind: now[kind] - fit.counts.get(kind, 0) for kind in USERS_DATA}
         since_fit |= {"rated": edges["rated"], "forgotten": len(state.forgotten)}
         since_fit["values_changed"] = not all(map(isclose, edges["totals"], fit.totals, strict=True))
     return {

@@ -54,7 +54,10 @@ def awkward_data(count=300):
             }
         ),
         pd.DataFrame({"user": users[:1] + users[1:], "item": items[:1] + items[:-1], "at": ratings["at"]}),
-        pd.DataFrame({"item": ["never rated", *items[1:]], **details}, dtype="str"),
+        pd.DataFrame({"item": ["never rated", *items[1:]], **details}, dtype="str").assign(
+            released=["0987-06-05", "1999", None] * (count // 3), hidden=[True, False, None, None] * (count // 4)
+        ),
+        dismissed=pd.DataFrame({"user": ["only dismisses", *users[1:]], "item": items, "at": ratings["at"]}),
     )
 
 

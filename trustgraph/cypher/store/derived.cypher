@@ -29,6 +29,9 @@ RETURN count(*) AS written;
 // name: replace_recommended
 %each_user
 CALL (u) { MATCH (u)-[x:RECOMMENDED]->(:Item) DELETE x }
+// The user may have seen or dismissed an item since the list was made.
+WITH u, ends, values, COLLECT { MATCH (u)-[:SEEN|DISMISSED]->(i:Item) WHERE i.id IN ends RETURN i.id } AS unwanted
+WITH u, values, [id IN ends | CASE WHEN NOT id IN unwanted THEN id END] AS ends
 %unrated_ends
 CREATE (u)-[:RECOMMENDED {rank: k + 1, score: values[k]}]->(i)
 RETURN count(*) AS written;
@@ -50,7 +53,7 @@ RETURN count(*) AS written;
 
 // name: idle_users
 // Users with no data left are in no fit, so nothing else would remove what an earlier one wrote.
-MATCH (u:User) WHERE NOT EXISTS { (u)-[:RATED|SEEN|TRUSTS]-() }
+MATCH (u:User) WHERE NOT EXISTS { (u)-[:RATED|SEEN|DISMISSED|TRUSTS]-() }
   AND (u.cluster IS NOT NULL OR EXISTS { (u)-[:IMPUTED|IMPUTED_TRUST]->() })
 RETURN u.id;
 

@@ -1,5 +1,6 @@
 // Every write here is safe to repeat, and returns one row. Edges arrive grouped by user.
-// An unfinished load has a node of its own, which holds its progress and hashes of what was removed since it began.
+// An unfinished load has a node of its own, which holds its progress, and what was removed or set since it began:
+// hashes of edges and users, the ids of `deleted` items, and for `edited` ones a property's name and the id.
 
 // name: unfinished_loads
 MATCH (load:Trustgraph) WHERE load.key STARTS WITH 'load '
@@ -16,7 +17,7 @@ DELETE load
 
 // name: load_progress
 OPTIONAL MATCH (load:Trustgraph {key: $load})
-RETURN load.done AS done, load.removed AS removed, load.forgotten AS forgotten;
+RETURN load.done AS done, load.removed AS removed, load.forgotten AS forgotten, load.deleted AS deleted;
 
 // name: other_loads
 %unfinished_loads AND load.key <> $load
@@ -26,7 +27,8 @@ RETURN load.key;
 // Recording progress locks the node, so no removal comes between this look at its lists and the commit.
 MATCH (load:Trustgraph {key: $load})
 SET load.done = coalesce($done, load.done)
-WITH load.forgotten AS forgotten, load.removed AS removed, load.began AS began
+WITH load.forgotten AS forgotten, load.removed AS removed, load.began AS began,
+     coalesce(load.deleted, []) AS deleted, coalesce(load.edited, []) AS edited
 
 // name: rewind_load
 %this_load
@@ -39,15 +41,24 @@ MERGE (:User {id: row[0]})
 RETURN count(*) AS written;
 
 // name: merge_items
-UNWIND $rows AS id
+%this_load
+UNWIND [id IN $rows WHERE NOT id IN deleted] AS id
 MERGE (:Item {id: id})
 RETURN count(*) AS written;
 
+// name: unlist_if_hidden
+CALL (n) { WITH n WHERE n.hidden = true MATCH (n)<-[x:RECOMMENDED]-(:User) DELETE x }
+
 // name: describe_items
 %this_load
-UNWIND $rows AS row
-MATCH (i:Item {id: row[0]})
-SET i.title = coalesce(row[1], i.title), i.category = coalesce(row[2], i.category)
+UNWIND [row IN $rows WHERE NOT row[0] IN deleted] AS row
+MATCH (n:Item {id: row[0]})
+SET n.title = coalesce(CASE WHEN NOT 'title ' + row[0] IN edited THEN row[1] END, n.title),
+    n.category = coalesce(CASE WHEN NOT 'category ' + row[0] IN edited THEN row[2] END, n.category),
+    n.released = coalesce(CASE WHEN NOT 'released ' + row[0] IN edited THEN date(row[3]) END, n.released),
+    n.hidden = coalesce(CASE WHEN NOT 'hidden ' + row[0] IN edited THEN row[4] END, n.hidden)
+WITH n
+%unlist_if_hidden
 RETURN count(*) AS written;
 
 // name: lock_user
@@ -62,7 +73,8 @@ REMOVE u.trustgraph_lock
 UNWIND [row IN $rows WHERE NOT row[6] IN forgotten] AS row
 %lock_user
 WITH u, began, row[1] AS ends, row[2] AS values, row[3] AS times,
-     [k IN range(0, size(row[1]) - 1) WHERE NOT (row[4][k] IN removed OR coalesce(row[5][k] IN forgotten, false))] AS due
+     [k IN range(0, size(row[1]) - 1) WHERE NOT row[4][k] IN removed
+        AND NOT CASE WHEN row[5] = [] THEN row[1][k] IN deleted ELSE row[5][k] IN forgotten END] AS due
 
 // name: at
 CASE WHEN time IS NOT NULL THEN datetime({epochSeconds: time / 1000000}) + duration({microseconds: time % 1000000}) END
@@ -109,16 +121,30 @@ CALL (u, v, merging, began, value, time) {
 }
 %tally
 
-// name: load_seen
+// name: each_pair_of_load
 %each_user_of_load
 UNWIND due AS k
 MATCH (i:Item {id: ends[k]})
 WITH u, i, began, times[k] AS time, false AS differs, false AS outdated
+
+// name: set_time
+WITH x, time WHERE time IS NOT NULL AND NOT %outdated
+SET x.at = %at
+
+// name: load_seen
+%each_pair_of_load
 CALL (u, i, began, time) {
   WITH * WHERE NOT EXISTS { (u)-[:RATED]->(i) }
   MERGE (u)-[x:SEEN]->(i)
-  WITH x, time WHERE time IS NOT NULL AND NOT %outdated
-  SET x.at = %at
+  %set_time
+}
+%tally
+
+// name: load_dismissed
+%each_pair_of_load
+CALL (u, i, began, time) {
+  MERGE (u)-[x:DISMISSED]->(i)
+  %set_time
 }
 %tally
 
@@ -132,7 +158,7 @@ UNWIND $rows AS id
 MATCH (u:User {id: id})
 CALL (u) {
   MATCH (u)-[x:SEEN|IMPUTED|RECOMMENDED]->(i:Item)
-  WHERE EXISTS { (u)-[:RATED]->(i) } OR (x:RECOMMENDED AND EXISTS { (u)-[:SEEN]->(i) })
+  WHERE EXISTS { (u)-[:RATED]->(i) } OR (x:RECOMMENDED AND EXISTS { (u)-[:SEEN|DISMISSED]->(i) })
   DELETE x
 }
 CALL (u) { MATCH (u)-[x:IMPUTED_TRUST]->(v:User) WHERE EXISTS { (u)-[:TRUSTS]->(v) } DELETE x }
@@ -140,7 +166,7 @@ RETURN count(*) AS written;
 
 // name: delete_edges
 // Only trustgraph's own types, between its own labels.
-MATCH (:User)-[x:RATED|SEEN|IMPUTED|RECOMMENDED|TRUSTS|IMPUTED_TRUST]->(n)
+MATCH (:User)-[x:RATED|SEEN|DISMISSED|IMPUTED|RECOMMENDED|TRUSTS|IMPUTED_TRUST]->(n)
 WHERE CASE WHEN x:TRUSTS OR x:IMPUTED_TRUST THEN n:User ELSE n:Item END
 WITH x LIMIT $most
 DELETE x
@@ -152,10 +178,13 @@ WITH n LIMIT $most
 DELETE n
 RETURN count(*) AS deleted;
 
+// name: item_properties
+n.title, n.category, n.released, n.hidden
+
 // name: delete_properties
 // A node that another application has linked to or labelled stays, without trustgraph's properties.
-MATCH (n:User|Item) WHERE (n:User AND n.cluster IS NOT NULL) OR (n:Item AND coalesce(n.title, n.category) IS NOT NULL)
+MATCH (n:User|Item) WHERE (n:User AND n.cluster IS NOT NULL) OR (n:Item AND %described)
 WITH n LIMIT $most
 FOREACH (_ IN CASE WHEN n:User THEN [1] ELSE [] END | REMOVE n.cluster)
-FOREACH (_ IN CASE WHEN n:Item THEN [1] ELSE [] END | REMOVE n.title, n.category)
+FOREACH (_ IN CASE WHEN n:Item THEN [1] ELSE [] END | REMOVE %item_properties)
 RETURN count(*) AS deleted;

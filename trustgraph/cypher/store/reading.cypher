@@ -94,11 +94,17 @@ RETURN ids[-1], ids;
   CASE WHEN given IS NOT NULL THEN coalesce(toStringOrNull(given), valueType(given)) END]
 
 // name: described
-coalesce(n.title, n.category, n.released, n.hidden) IS NOT NULL
+coalesce(%item_properties) IS NOT NULL
 
 // name: page_of_item_details
 %next_items
 WITH id, CASE WHEN %described OR NOT EXISTS { (n)<-[:RATED|SEEN|DISMISSED]-(:User) } THEN %item_details END AS details
+RETURN collect(id)[-1], collect(details);
+
+// name: page_of_odd_item_details
+%next_items
+WITH id, n, coalesce(date('0001-01-01') <= n.released <= date('9999-12-31'), n.released IS NULL) AS plain
+WITH id, CASE WHEN NOT (plain AND n.hidden IS :: BOOLEAN) THEN %item_details END AS details
 RETURN collect(id)[-1], collect(details);
 
 // name: given_items

@@ -54,7 +54,8 @@ RETURN transactionId;
 // name: counts
 RETURN COUNT { (:User) } AS users, COUNT { (:Item) } AS items,
        COUNT { (:User)-[:RATED]->() } AS ratings, COUNT { (:User)-[:TRUSTS]->() } AS trusts,
-       COUNT { (:User)-[:SEEN]->() } AS seen, COUNT { (:User)-[:IMPUTED]->() } AS imputed,
+       COUNT { (:User)-[:SEEN]->() } AS seen, COUNT { (:User)-[:DISMISSED]->() } AS dismissed,
+       COUNT { (:User)-[:IMPUTED]->() } AS imputed,
        COUNT { (:User)-[:IMPUTED_TRUST]->() } AS imputed_trusts, COUNT { (:User)-[:RECOMMENDED]->() } AS recommended;
 
 // name: survey
@@ -73,7 +74,7 @@ CALL () {
   RETURN sum(CASE WHEN valid THEN coalesce(x.value, 1) END) AS trust,
          count(CASE WHEN faulty THEN 1 END) AS bad_trust, collect(DISTINCT CASE WHEN faulty THEN u.id END) AS trusters
 }
-CALL () { MATCH (u:User)-[x:SEEN]->(:Item) WHERE %undatable RETURN count(*) AS bad_seen, collect(DISTINCT u.id) AS viewers }
+CALL () { MATCH (u:User)-[x:SEEN|DISMISSED]->(:Item) WHERE %undatable RETURN count(*) AS bad_seen, collect(DISTINCT u.id) AS viewers }
 RETURN [toFloat(ratings), toFloat(trust)] AS totals, rated, bad_ratings + bad_trust + bad_seen AS faulty,
        (raters + trusters + viewers)[..$named] AS users;
 

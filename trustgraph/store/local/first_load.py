@@ -27,7 +27,7 @@ def route_load(server: ManagedServer | None, data: Dataset, by_cypher: Callable[
 
 def _bulk_import(server: ManagedServer, data: Dataset) -> LoadReport | None:
     """None, with nothing changed, for small data, data that the importer refuses, or a database ever written to."""
-    if sum(map(len, (data.ratings, data.trust, data.seen, data.items))) < LEAST_ROWS:
+    if sum(map(len, (data.ratings, data.trust, data.seen, data.dismissed, data.items))) < LEAST_ROWS:
         return None
     store = StoreFiles(server.folder)
     try:

@@ -10,8 +10,9 @@ import pyarrow as pa
 from pyarrow import compute, csv
 
 from trustgraph.data.categories import SEPARATOR, join_categories, split_categories
-from trustgraph.data.dataset import Dataset
+from trustgraph.data.dataset import Dataset, EdgeTable
 from trustgraph.data.schema import DEFAULT_SCHEMA, Schema
+from trustgraph.data.table import ITEMS
 from trustgraph.store.local import java
 from trustgraph.store.local.store_files import DATABASE
 from trustgraph.store.state import FORMAT
@@ -48,8 +49,11 @@ def build_database(data: Dataset, folder: Path, schema: Schema = DEFAULT_SCHEMA)
 
 def _nodes(data: Dataset, schema: Schema) -> dict[str, Columns]:
     users, items, (rating, trust) = len(data.user_ids), len(data.item_ids), data.scales
-    details = data.items.set_index("item").reindex(pd.Index(data.item_ids.array))
-    details = details.rename(columns={"title": schema.title})
+    details = data.items.filter(ITEMS.all_roles).set_index("item").reindex(pd.Index(data.item_ids.array))
+    if "released" in details:
+        details["released"] = details["released"].dt.date.astype("date32[pyarrow]")
+    headings = {"title": schema.title, "released": f"{schema.released}:date", "hidden": f"{schema.hidden}:boolean"}
+    details = details.rename(columns=headings)
     cells = details.pop("category")
     details[":ID"], details[schema.id] = users + np.arange(items), data.item_ids.array
     normalised = {cell: join_categories(split_categories(cell)) for cell in cells.dropna().unique()}
@@ -71,16 +75,20 @@ def _nodes(data: Dataset, schema: Schema) -> dict[str, Columns]:
 
 
 def _edges(data: Dataset, schema: Schema) -> dict[str, Columns]:
-    interactions, first_item = data.interactions, len(data.user_ids)
-    tables = interactions.ratings, interactions.trust, interactions.seen
-    ratings, trust, seen = (
-        {":START_ID": edges.row_indices(), ":END_ID": edges.indices + first}
-        for edges, first in zip(tables, (first_item, 0, first_item), strict=True)
-    )
-    ratings[f"{schema.rating}:double"] = interactions.ratings.values
-    trust[f"{schema.value}:double"] = interactions.trust.values
-    for edges, times in ((ratings, data.times("ratings")), (trust, data.times("trust")), (seen, data.times("seen"))):
-        if times is not None:
+    def columns(table: EdgeTable, first_end: int, number: str | None = None) -> Columns:
+        edges = getattr(data.interactions, table)
+        made = {":START_ID": edges.row_indices(), ":END_ID": edges.indices + first_end}
+        if number:
+            made[f"{number}:double"] = edges.values
+        if (times := data.times(table)) is not None:
             texts = compute.strftime(pa.array(times, mask=np.isnat(times)), "%Y-%m-%dT%H:%M:%SZ")
-            edges[f"{schema.at}:datetime"] = texts
-    return {schema.rated: ratings, schema.trusts: trust, schema.seen: seen}
+            made[f"{schema.at}:datetime"] = texts
+        return made
+
+    first_item = len(data.user_ids)
+    return {
+        schema.rated: columns("ratings", first_item, schema.rating),
+        schema.trusts: columns("trust", 0, schema.value),
+        schema.seen: columns("seen", first_item),
+        schema.dismissed: columns("dismissed", first_item),
+    }
