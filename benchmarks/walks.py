@@ -73,7 +73,9 @@ if __name__ == "__main__":
     model, interactions = tg.fit(train, "crbm-prtw", min_walks=WALKS, max_walks=WALKS), train.interactions
     deviations, known = deviations_of(interactions.ratings, interactions.n_items), np.ones(interactions.n_users, bool)
     weights = model.scorer.algorithm.move_weights(interactions.trust)
-    graph = walk_graph_of(weights, interactions.raters, deviations, interactions.user_keys, known)
+    graph = walk_graph_of(
+        weights, interactions.distrusted, interactions.raters, deviations, interactions.user_keys, known
+    )
     users, items = train.user_ids.numbers(test["user"]), train.item_ids.numbers(test["item"])
     model.predict(test[:1]), separate_walks(graph, interactions.ratings, users[:1], items[:1])  # compiles both
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.graphs import contents, run, run_json
+from tests.graphs import contents, cypher, run, run_json
 
 RATINGS = "user,item,rating\nann,dune,4.5\nann,solaris,3\nbo,dune,2\nbo,emma,5\n"
 
@@ -30,7 +30,7 @@ def test_from_files_to_answers(small):
     assert list(answer) == ["user", "item", "rating", "basis", "low", "high"]
     assert answer["low"] <= answer["rating"] <= answer["high"]
     batch = run("predict", "--pairs", "-", "--format", "csv", stdin="user,item\nnobody,dune\nann,emma\n").stdout
-    assert [row["basis"] for row in csv.DictReader(io.StringIO(batch))] == ["baseline", "blend"]
+    assert [row["basis"] for row in csv.DictReader(io.StringIO(batch))] == ["blend", "blend"]
     assert [(row["item"], row["rank"]) for row in run_json("recommend", "ann")] == [("emma", 1)]
     assert len(run_json("recommend", "--all", "-n", 2)) == 4
     (explained,) = run_json("predict", "ann", "emma", "--explain")
@@ -45,6 +45,28 @@ def test_titles_appear_in_every_table(small):
     run("fit", "--model", "baseline")
     for command in (["predict", "ann", "emma"], ["recommend", "ann", "--category", "novel"], ["recommend", "--all"]):
         assert "Emma" in run(*command).stdout
+
+
+def test_list_options_reach_the_lists(club):
+    club.fit("baseline")
+    genres = ["--category", "mystery", "--category", "Western", "--category", "travel", "--exclude-category", "travel"]
+    whole = run_json("recommend", "ann", "-n", 6, "--diversity", 0.5, *genres)
+    assert [row["category"] for row in whole] == ["mystery"] * 6
+    page = ["-n", 3, "--offset", 3, "--diversity", 0.5, "--require-category", "mystery"]
+    assert run_json("recommend", "ann", *page) == whole[3:]
+    assert [row for row in run_json("recommend", "--all", *page) if row["user"] == "ann"] == whole[3:]
+    assert [row["rank"] for row in run_json("recommend", "ann", "--explain", *page)] == [4, 5, 6]
+    run("recommend", "--all", "--write", *page)
+    stored = cypher(club, "MATCH (:User {id: 'ann'})-[r:RECOMMENDED]->(i) RETURN r.rank, i.id ORDER BY r.rank")
+    assert stored == [(row["rank"], row["item"]) for row in whole[3:]]
+    assert club.recommend("ann", 2, explain=True)["reason"].tolist() == ["People rate it above the average."] * 2
+    assert "diversity must be" in run("recommend", "ann", "--diversity", 2, fails=True).stderr
+
+
+def test_distrust_ends_inferred_trust_at_once(small):
+    run("trust", "cy", "bo", -1)
+    assert run_json("infer", "cy", "bo", "--strength", 1)[0]["trust"] == 0
+    assert [row["trustee"] for row in run_json("infer", "cy", "--strength", 1)] == ["ann"]
 
 
 def test_edits_and_their_removal(small):

@@ -80,6 +80,15 @@ def test_leave_one_out_never_sees_the_hidden_rating_even_in_its_fallback():
         )
 
 
+def test_a_guess_for_an_unknown_id_is_not_coverage():
+    data = random_dataset(0, users=60, items=60, rated=0.04, trusted=0)
+    train, test, _ = splits.holdout(data, seed=3)
+    known = test["user"].isin(train.user_ids.ids) & test["item"].isin(train.item_ids.ids)
+    assert 0 < known.mean() < 1
+    result = tg.evaluate(data, ["crbm", "baseline"], seed=3).set_index("model")
+    assert result.loc[["crbm", "baseline"], "coverage"].tolist() == pytest.approx([known.mean(), 1])
+
+
 def test_the_result_is_a_frame_of_the_figures_of_an_ordinary_fit():
     result = tg.evaluate(DATA, ["moletrust", "baseline"], settings={"horizon": 1}, seed=3)
     train, test, _ = splits.holdout(DATA, seed=3)

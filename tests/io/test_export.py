@@ -21,7 +21,6 @@ from trustgraph.data.scales import Scales
 from trustgraph.errors import InputError
 from trustgraph.io.export import spreadsheet_safe
 
-
 SMALL = dataset([("=mia", "up", 4.0)], [("=mia", "raj", 0.25)], [("user", "item")])
 
 PIECES = [*" \t\r\n\xa0\ufeff\x1f'\",;|=+-@#%\\", "::", "\0", "user", "item", "NA", "007", "1.0", "é"]

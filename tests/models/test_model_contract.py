@@ -1,7 +1,8 @@
 """What every model promises, whatever its method."""
 
+import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,12 @@ from pandas.testing import assert_frame_equal
 import trustgraph as tg
 from tests.communities import dataset, random_dataset
 from trustgraph.models.registry import FALLBACK, MODELS
+from trustgraph.sparse.csr import CSR
 
 DATA = random_dataset(0, users=30, items=24, rated=0.45, trusted=0.12)
 PAIRS = pd.MultiIndex.from_product([DATA.user_ids.ids, DATA.item_ids.ids], names=["user", "item"]).to_frame(False)
 UNRATED = PAIRS[PAIRS.merge(DATA.ratings, how="left").rating.isna()].reset_index(drop=True)
+MANY_ITEMS = random_dataset(1, users=24, items=600, rated=0.12, trusted=0.15)  # more than one round of candidates
 
 pytestmark = pytest.mark.parametrize("name", MODELS)
 
@@ -22,6 +25,11 @@ pytestmark = pytest.mark.parametrize("name", MODELS)
 @cache
 def fitted(name):
     return tg.fit(DATA, name, seed=1)
+
+
+@cache
+def fitted_on_many_items(name):
+    return tg.fit(MANY_ITEMS, name, seed=1)
 
 
 def test_every_pair_gets_a_rating_on_the_scale(name):
@@ -34,9 +42,11 @@ def test_every_pair_gets_a_rating_on_the_scale(name):
         assert answers.rating.between(answers.low, answers.high).all()
 
 
-def test_unknown_ids_get_the_fallback(name):
-    answers = fitted(name).predict([("nobody", "i0"), ("u0", "nothing"), ("nobody", "nothing")])
-    assert answers.basis.tolist() == [FALLBACK] * 3
+def test_unknown_ids_get_a_rating_whose_basis_gave_it(name):
+    pairs = [("nobody", "i0"), ("u0", "nothing"), ("nobody", "nothing")]
+    answers, fallback = fitted(name).predict(pairs), fitted(FALLBACK).predict(pairs)
+    assert ((answers.basis == FALLBACK) == (answers.rating == fallback.rating)).all()
+    assert [fitted(name).explain(*pair).basis for pair in pairs] == answers.basis.tolist()
     assert answers.rating.between(1, 5).all()
     assert fitted(name).recommend("nobody", n=5)["rank"].tolist() == [1, 2, 3, 4, 5]
 
@@ -103,6 +113,61 @@ def test_lists_obey_filters(name):
     lists = fitted(name).recommend(n=24, allow=["i1", "i2", "i3"], deny=["i2"])
     wanted = UNRATED[UNRATED.item.isin(["i1", "i3"])]
     assert set(zip(lists.user, lists.item, strict=True)) == set(zip(wanted.user, wanted.item, strict=True))
+
+
+@pytest.mark.parametrize("diversity", [0, 0.6])
+@pytest.mark.parametrize("filters", [{}, {"deny": [f"i{number}" for number in range(0, 600, 3)]}], ids=["all", "some"])
+def test_each_user_has_one_order_which_pages_share_out(name, diversity, filters):
+    users = ["u0", "u7", "nobody"]
+    page = partial(fitted_on_many_items(name).recommend, users, diversity=diversity, **filters)
+    whole = page(1_000)
+    left = set(MANY_ITEMS.item_ids.ids) - set(filters.get("deny", ()))
+    for user, order in whole.groupby("user"):
+        assert sorted(order["item"]) == sorted(left - set(MANY_ITEMS.ratings.query("user == @user")["item"]))
+        assert diversity or order.score.is_monotonic_decreasing, user
+    for offset, n in [(0, 1), (0, 10), (0, 100), (10, 10), (45, 10), (95, 10), (190, 30), (260, 500)]:
+        expected = whole[whole["rank"].between(offset + 1, offset + n)].reset_index(drop=True)
+        assert_frame_equal(page(n, offset), expected, atol=1e-5)
+
+
+def test_hidden_and_dismissed_items_are_in_no_list(name):
+    model, every = fitted(name), DATA.item_ids.ids
+    hidden, dismissed, *rest = model.recommend("u0", 24)["item"]
+    interactions = replace(
+        DATA.interactions,
+        hidden=np.arange(len(every) + 1) == model.item_ids.number(hidden),
+        dismissed=CSR.of(
+            [model.user_ids.number("u0")], [model.item_ids.number(dismissed)], 1.0, len(DATA.user_ids) + 1
+        ),
+    )
+    old = model.scorer.algorithm
+    model = replace(model, scorer=replace(model.scorer, algorithm=type(old)(interactions, old.settings, 1, old.state)))
+    assert set(model.recommend("u0", 24, allow=every)["item"]) == set(rest)
+    assert len(model.recommend("u0", 1)) == 1
+    assert set(model.recommend(["nobody"], allow=[hidden, dismissed])["item"]) == {dismissed}
+
+
+def test_the_explanation_of_a_score_adds_up_to_the_listed_one_whatever_is_passed(name):
+    model = fitted(name)
+    for row in model.recommend(["u0", "u7", "nobody"], 3, explain=True).itertuples():
+        explanation = model.explain(row.user, row.item, score=999)
+        assert explanation.score == pytest.approx(row.score, rel=1e-4)
+        assert sum(reason.amount for reason in explanation.reasons) == pytest.approx(row.score, rel=1e-4)
+        trustees = DATA.trust.query("truster == @row.user and value > 0")["trustee"]
+        assert row.reason.endswith(".") and set(re.findall(r"\bu\d+", row.reason)) <= set(trustees)
+
+
+def test_a_distrusted_person_is_behind_no_rating(name):
+    model, user = fitted(name), DATA.user_ids.number("u0")
+    query = DATA.interactions.histories(np.array([user]))._replace(fresh=True)
+
+    def named(query):
+        items = range(0, len(DATA.item_ids), 3)
+        return {person for item in items for part in model.scorer.explain(query, item) for person in part.path}
+
+    barred = sorted(named(query) - set(query.trust.indices) - {user})[::2]
+    distrust = CSR.of(np.zeros(len(barred)), barred, np.resize([-1.0, 0.0], len(barred)), 1)
+    assert not named(query._replace(trust=query.trust.merged(distrust))) & set(barred)
 
 
 def test_explanations_add_up_and_follow_real_edges(name):

@@ -67,8 +67,7 @@ def test_newcomers_who_only_follow_get_personal_lists(club):
     assert lists["user"].unique().tolist() == ["reader", "nobody", "sleuth"]
     favourite = lists.groupby("user")["category"].agg(lambda genres: genres.mode()[0])
     assert (favourite["reader"], favourite["sleuth"]) == ("science fiction", "mystery")
-    assert club.predict("reader", "last-orbit").basis == "blend"
-    assert club.predict("nobody", "last-orbit").basis == "baseline"
+    assert club.predict("reader", "last-orbit").rating != club.predict("nobody", "last-orbit").rating
 
 
 def test_pairs_are_fetched_in_blocks_and_keep_their_order(club, monkeypatch):
@@ -133,7 +132,8 @@ def test_a_long_lived_graph_picks_up_a_new_fit(club):
 def test_explanations_add_up_and_their_cypher_finds_the_paths(club, name):
     club.fit(name)
     item, score = club.recommend("ann", 1).loc[0, ["item", "score"]]
-    rated, listed = club.explain("ann", item), club.explain("ann", item, score=score)
+    rated, listed = club.explain("ann", item), club.explain("ann", item, score=999)
+    assert listed.score == pytest.approx(score, rel=1e-4)
     assert rated.rating == pytest.approx(club.predict("ann", item).rating)
     for explanation, total in ((rated, rated.rating), (listed, score)):
         assert sum(reason.amount for reason in explanation.reasons) == pytest.approx(total, abs=1e-3)
@@ -171,7 +171,7 @@ def test_forget_acts_at_once_and_on_files_at_the_next_fit(club, tmp_path):
     with tg.connect() as other:
         other.forget("Secret Person")
     assert not any("Secret Person" in text for text in explanations())
-    assert club.predict("Secret Person", unread).basis == "baseline"
+    assert club.predict("Secret Person", unread)[1:] == club.predict("nobody", unread)[1:]
     assert "Secret Person" not in set(pd.concat(club.recommend_all(1))["user"])
     assert in_files()
     club.fit("baseline")

@@ -16,11 +16,18 @@ STORED = Path(__file__).parents[1] / "stored" / "format-1"
 EXPECTED = json.loads((STORED / "answers.json").read_text())
 
 
+def assert_same_ratings(model, recorded):
+    """The recorded basis of an unknown id is "baseline", whichever model gave the rating."""
+    known = recorded["user"].isin(model.user_ids.ids) & recorded["item"].isin(model.item_ids.ids)
+    found = model.predict(recorded)
+    pd.testing.assert_frame_equal(found.assign(basis=found["basis"].where(known, "baseline")), recorded, atol=1e-4)
+
+
 @pytest.mark.parametrize("folder", sorted(STORED.glob("graphs/*/*")), ids=lambda folder: folder.name.rpartition("-")[0])
 def test_a_saved_model_gives_the_answers_it_gave(folder):
     model = tg.load_model(folder)
     ratings, lists = (pd.DataFrame(EXPECTED[model.name][kind]) for kind in ("ratings", "lists"))
-    pd.testing.assert_frame_equal(model.predict(ratings), ratings, atol=1e-4)
+    assert_same_ratings(model, ratings)
     pd.testing.assert_frame_equal(model.recommend("ann", 2), lists, atol=1e-4)
 
 
@@ -101,7 +108,7 @@ def test_a_blend_with_trained_networks_gives_the_answers_it_gave(stored):
     assert state["lists/outer"].any()
     assert state["network/weights/2"].any()
     ratings, lists = pd.DataFrame(expected["ratings"]), pd.DataFrame(expected["lists"])
-    pd.testing.assert_frame_equal(model.predict(ratings), ratings, atol=1e-4)
+    assert_same_ratings(model, ratings)
     pd.testing.assert_frame_equal(model.recommend(["u0", "u7", "newcomer"], 4), lists, atol=1e-4)
     for category, listed in expected["categories"].items():
         found = model.recommend(["u0", "u7"], 4, category=category)

@@ -98,13 +98,18 @@ def test_no_trust_without_a_path_and_distrust_is_no_path(graph, distrusted, stre
 
 @pytest.mark.parametrize("strength", [0.1, 0.3, 0.9])
 def test_counts_equal_one_plain_search_of_each_sampled_graph(strength):
-    interactions = random_dataset(1, users=70, trusted=0.08).interactions
+    interactions = random_dataset(1, users=70, trusted=0.08, grades=(0.3, 0.6, 1.0) * 6 + (0, -1)).interactions
+    distrusted = interactions.distrusted
     sampler, everyone = Inference(interactions, strength, samples=100), np.arange(interactions.n_users)
     samples = sampler.both_ways()[0]
     reached = np.zeros((len(everyone), len(everyone)))
     for sample in range(100):
         kept = samples.present[sample // 64] >> np.uint64(sample % 64) & np.uint64(1) > 0
-        reached += np.isfinite(shortest_path(samples.edges.where(kept).to_scipy(len(everyone))))
+        found = np.isfinite(shortest_path(samples.edges.where(kept).to_scipy(len(everyone))))
+        for source in np.flatnonzero(distrusted.sizes()):
+            open_edges = samples.edges.where(kept & ~np.isin(samples.edges.indices, distrusted.row(source)[0]))
+            found[source] = np.isfinite(shortest_path(open_edges.to_scipy(len(everyone)), indices=source))
+        reached += found
     assert (sampler.grid(everyone, everyone) == reached / 100).all()
 
 

@@ -79,6 +79,11 @@ class Interactions:
         return self.trust.where(self.trust.values > 0)
 
     @cached_property
+    def distrusted(self) -> CSR:
+        """The rest of `trust`: the people who may play no part in each user's answers."""
+        return self.trust.where(self.trust.values <= 0)
+
+    @cached_property
     def trusters(self) -> CSR:
         """`trusted`, from trustee to trusters."""
         return self.trusted.transposed(self.n_users)

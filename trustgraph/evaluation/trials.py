@@ -18,7 +18,7 @@ from trustgraph.evaluation.splits import PAIR, Fold
 from trustgraph.models.base import Algorithm
 from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.models.model import Model, fit
-from trustgraph.models.registry import MODELS, algorithm_named
+from trustgraph.models.registry import FALLBACK, MODELS, algorithm_named
 from trustgraph.models.settings import settings_of
 
 FALLBACK_FOLDS = 10
@@ -84,7 +84,11 @@ def check_leave_one_out(configs: list[Configuration]) -> None:
 
 def _answers(model: Model, pairs: pd.DataFrame) -> pd.DataFrame:
     answers = model.predict(pairs[PAIR]).rename(columns={"rating": "predicted"})
-    return answers.assign(covered=answers["basis"] == model.name).drop(columns=[*PAIR, "basis"])
+    covered = answers["basis"] == model.name
+    if model.name != FALLBACK:  # a guess for an unknown id covers nothing, whichever model made it
+        for side, ids in zip(PAIR, (model.user_ids, model.item_ids), strict=True):
+            covered &= ids.numbers(answers[side]) != ids.unknown_index
+    return answers.assign(covered=covered).drop(columns=[*PAIR, "basis"])
 
 
 def _left_out(model: Model, pairs: pd.DataFrame) -> pd.DataFrame:

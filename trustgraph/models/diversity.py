@@ -38,21 +38,23 @@ def minhashes(raters: CSR, keys: Array) -> Array:
 
 
 @kernel
-def similarity(sketches: Array, categories: CSR, one: int, other: int) -> float:
-    """From 0 to 1: the mean of the categories' cosine and of the root of the raters' Jaccard index."""
-    shared, either, these, those = np.int32(0), np.int32(0), sketches[one], sketches[other]
-    for place in range(BINS):
-        shared += (these[place] == those[place]) & (these[place] != EMPTY)
-        either += (these[place] != EMPTY) | (those[place] != EMPTY)
-    co_rating = np.sqrt(shared / either) if either else 0.0
-    starts, common = categories.indptr, 0
-    sizes = (starts[one + 1] - starts[one]) * (starts[other + 1] - starts[other])
-    if not sizes:
-        return float(co_rating)
-    for cell in range(starts[one], starts[one + 1]):
-        for other_cell in range(starts[other], starts[other + 1]):
-            common += categories.indices[cell] == categories.indices[other_cell]
-    return float(co_rating + common / np.sqrt(sizes)) / 2
+def similarities(sketches: Array, categories: CSR, one: int, others: Indices) -> Floats:
+    """From 0 to 1: the root of the raters' Jaccard index, averaged with the categories' cosine where both have any."""
+    found, starts, kinds = np.empty(len(others)), categories.indptr, categories.indices
+    for number, other in enumerate(others):
+        shared = either = np.uint16(0)  # narrow sums keep the loop in wide vector instructions
+        for place in range(BINS):
+            ours, theirs = sketches[one, place], sketches[other, place]
+            filled = (ours & theirs) != EMPTY
+            shared, either = np.uint16(shared + (filled & (ours == theirs))), np.uint16(either + filled)
+        found[number] = np.sqrt(shared / either) if either else 0.0
+        sizes, common = (starts[one + 1] - starts[one]) * (starts[other + 1] - starts[other]), 0
+        for cell in range(starts[one], starts[one + 1]):
+            for other_cell in range(starts[other], starts[other + 1]):
+                common += kinds[cell] == kinds[other_cell]
+        if sizes:
+            found[number] = (found[number] + common / np.sqrt(sizes)) / 2
+    return found
 
 
 @kernel
@@ -78,9 +80,9 @@ def _picks(items: Indices, scores: Floats, sketches: Array, categories: CSR, div
     for turn in range(1, count):
         last, best = picks[turn - 1], -np.inf
         taken[last] = True
+        overlap += similarities(sketches, categories, items[last], items)
         for place in range(len(items)):
             if not taken[place]:
-                overlap[place] += similarity(sketches, categories, items[last], items[place])
                 merit = (1 - diversity) * relevance[place] - diversity * overlap[place] / turn
                 if merit > best:
                     best, picks[turn] = merit, place

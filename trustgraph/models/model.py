@@ -66,7 +66,8 @@ class Model:
     def predict(self, pairs: Pairs, *, scheduler: Scheduler = None) -> pd.DataFrame:
         """A row for each (user, item) of `pairs`, in order: user, item, rating, basis and, from some models, low, high.
 
-        `basis` is the model's name, or "baseline" for the fallback. `scheduler` is a Dask client or address.
+        `basis` is the model's name, or "baseline" where that gave the rating instead.
+        `scheduler` is a Dask client or address.
         """
         pairs = _pair_frame(pairs)
         users, items = as_ids(pairs["user"], "user"), as_ids(pairs["item"], "item")

@@ -11,9 +11,9 @@ from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Algorithm, Contribution, Settings
 from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.models.pages import Page
-from trustgraph.sparse.csr import CSR
+from trustgraph.sparse.csr import CSR, indptr_of
 
-CANDIDATES = 100  # items that a rating model scores for a list, from each of two sources
+CANDIDATES = 100  # in a rating model's first round, from each of two sources; each later round doubles the total
 
 
 class Answers(NamedTuple):
@@ -53,14 +53,10 @@ class Scorer:
         missing = np.isnan(ratings)
         if missing.any():
             ratings = np.where(missing, self.fallback.predict(query, rows, items).ratings, ratings)
-        known_users = query.users < self.interactions.n_users - 1
-        if query.fresh:
-            known_users |= query.ratings.sizes() + query.trust.sizes() + query.seen.sizes() > 0
-        covered = ~missing & known_users[rows] & (items < self.interactions.n_items - 1)
         ratings = np.clip(np.asarray(ratings, np.float64), *self.scale)
         if low is None or high is None:
-            return Answers(ratings, covered, None, None)
-        return Answers(ratings, covered, np.clip(low, self.scale[0], ratings), np.clip(high, ratings, self.scale[1]))
+            return Answers(ratings, ~missing, None, None)
+        return Answers(ratings, ~missing, np.clip(low, self.scale[0], ratings), np.clip(high, ratings, self.scale[1]))
 
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         """Contributions that add up to the prediction for the one user in `query`."""
@@ -85,12 +81,9 @@ class Scorer:
         if not len(query.users):
             return CSR.empty(0)
         touched = query.touched()
-        if (scores := self.algorithm.rank(query, allowed, n + int(query.dismissed.sizes().max()))) is not None:
-            lists = (scores.without(query.dismissed) if len(query.dismissed.indices) else scores).best(n)
-        else:  # predicted ratings often tie, above all at the top of the scale
-            candidates = self._candidates(query, touched, allowed, n)
-            ratings = self.predict(query, candidates.row_indices(), candidates.indices).ratings
-            lists = candidates.with_values(ratings).best(n, self._popularity)
+        if (scores := self.algorithm.rank(query, allowed, n)) is None:
+            return self._by_rating(query, touched, allowed, n)
+        lists = scores.best(n)
         short = np.flatnonzero(lists.sizes() < n)
         if not len(short):
             return lists
@@ -109,18 +102,36 @@ class Scorer:
         means = self.fallback.item_means(np.arange(self.interactions.n_items))
         return np.lexsort((-self._popularity, -means)).astype(np.int32)
 
+    def _by_rating(self, query: UserHistories, touched: CSR, allowed: Mask, n: int) -> CSR:
+        """Round after round of candidates, each sorted by predicted rating, so that `n` changes no item's place."""
+        candidates = self._candidates(query, touched, allowed, n)
+        rows, items, rounds = candidates.row_indices(), candidates.indices, candidates.values
+        ratings = self.predict(query, rows, items).ratings
+        order = np.lexsort((-self._popularity[items], -ratings, rounds, rows))  # ratings often tie at the scale's top
+        lists = CSR(candidates.indptr, items[order], ratings[order])
+        if n > CANDIDATES:  # a later round may hold higher ratings, but scores never rise down a list
+            for scores in np.split(lists.values, lists.indptr[1:-1]):
+                np.minimum.accumulate(scores, out=scores)
+        return lists.where(np.arange(len(rows)) - lists.indptr[rows] < n)
+
     def _candidates(self, query: UserHistories, touched: CSR, allowed: Mask, n: int) -> CSR:
-        """The general favourites, and the items that most of a user's trustees have rated."""
+        """The general favourites, and the items that most of a user's trustees have rated, each with its round."""
         favourites = self._favourites[allowed[self._favourites]]
-        count, picks = max(n, CANDIDATES), []
+        count = CANDIDATES << ((n - 1) // CANDIDATES).bit_length()
+        picks, places = [], []
         for row in range(len(query.users)):
             own, (trustees, trust) = touched.row(row)[0], query.trust.row(row)
             nearby, votes = np.unique(self.interactions.ratings.take(trustees[trust > 0]).indices, return_counts=True)
             nearby = nearby[np.argsort(-votes, kind="stable")]
             sources = favourites[: count + len(own)], nearby[allowed[nearby]]
-            picks.append(np.union1d(*(items[~np.isin(items, own)][:count] for items in sources)))
-        rows = np.repeat(np.arange(len(picks)), [len(items) for items in picks])
-        return CSR.of(rows, np.concatenate(picks), 0.0, len(picks))
+            first, second = (items[~np.isin(items, own)][:count] for items in sources)
+            both, place = np.append(first, second), np.append(np.arange(len(first)), np.arange(len(second)))
+            order = np.argsort(place, kind="stable")
+            items, earliest = np.unique(both[order], return_index=True)
+            picks.append(items)
+            places.append(place[order[earliest]])
+        rounds = np.ceil(np.log2(np.concatenate(places) // CANDIDATES + 1))
+        return CSR(indptr_of(np.array([len(items) for items in picks])), np.concatenate(picks), rounds)
 
     def _padded(self, lists: CSR, touched: CSR, row: int, allowed: Mask, n: int) -> CSR:
         """One list, filled up with favourites at its lowest score."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Floats
+from trustgraph._util.arrays import Array
 from trustgraph._util.progress import task
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.dataset import Dataset
@@ -48,7 +48,7 @@ def write_lists(lock: Lock, users: list[str], blocks: Iterator[pd.DataFrame]) ->
         for lists in chain([first], blocks):
             (rows, names), (indices, items) = pd.factorize(lists["user"]), pd.factorize(lists["item"])
             edges = CSR(indptr_of(np.bincount(rows)), indices, lists["score"].to_numpy())
-            _replace_edges(lock, "RECOMMENDED", edges, names.tolist(), items.tolist())
+            _replace_edges(lock, "RECOMMENDED", edges, names.tolist(), items.tolist(), lists["rank"].to_numpy())
             without_list.difference_update(names.tolist())
             advance(len(names))
         _replace_edges(lock, "RECOMMENDED", CSR.empty(len(without_list)), list(without_list), [])
@@ -62,7 +62,7 @@ def clear_forgotten(lock: Lock, users: Sequence[str]) -> None:
 
 
 def _replace_edges(
-    lock: Lock, kind: str, edges: CSR, users: list[str], ends: list[str], extras: Floats | None = None
+    lock: Lock, kind: str, edges: CSR, users: list[str], ends: list[str], extras: Array | None = None
 ) -> None:
     names = np.array(ends, object)
 

@@ -33,13 +33,16 @@ class Inference:
         limits.check_count("seed", seed, limits.SEED, least=0)
         self.strength, self.samples, self.seed = float(strength), int(samples), int(seed)
         self._probabilities = interactions.trusted.with_values(interactions.trusted.values * self.strength)
-        self._user_keys = interactions.user_keys
+        self._user_keys, self._distrusted = interactions.user_keys, interactions.distrusted
 
     def probabilities(self, sources: Indices, targets: CSR) -> Floats:
-        """P(`sources[k]` reaches v), for each cell v in row k of `targets`. Equal sources should lie together."""
+        """P(`sources[k]` reaches v), for each cell v in row k of `targets`. Equal sources should lie together.
+
+        No path enters a user whom its source distrusts.
+        """
         counts, sources = np.zeros(len(targets.indices)), sources.astype(np.int64)
         for batch in self._batches():
-            block = partial(_counts, batch, sources, targets)
+            block = partial(_counts, batch, self._distrusted, sources, targets)
             counts += np.concatenate(in_blocks(block, len(sources), "Inferring trust", least=16))
         return counts / self.samples
 
@@ -67,10 +70,10 @@ class Inference:
             yield draw(self._probabilities, self._user_keys, self.seed, first, min(size, self.samples - first))[0]
 
 
-def _counts(samples: Samples, sources: Indices, targets: CSR, start: int, stop: int) -> Indices:
+def _counts(samples: Samples, distrusted: CSR, sources: Indices, targets: CSR, start: int, stop: int) -> Indices:
     indptr = targets.indptr[start : stop + 1]
     part = CSR(indptr - indptr[0], targets.indices[indptr[0] : indptr[-1]], targets.values)
-    return count_reaching(samples, sources[start:stop], part, new_search(samples.edges.n_rows()))
+    return count_reaching(samples, distrusted, sources[start:stop], part, new_search(samples.edges.n_rows()))
 
 
 def check_sampling(strength: float | None, samples: int = SAMPLES, most: int = limits.SAMPLES) -> None:

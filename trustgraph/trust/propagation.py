@@ -10,7 +10,7 @@ from trustgraph.sparse.csr import CSR
 from trustgraph.trust.neighbours import NeighbourBatch
 
 FARTHEST_HORIZON = 100
-UNREACHED = -1
+UNREACHED, BARRED = -1, -2  # in place of a depth; a search never enters those whom its source distrusts
 ROUNDING = 1e-12  # a mean of edges at the threshold may round to just below it
 
 
@@ -30,9 +30,17 @@ def new_levels(users: int) -> Levels:
 
 
 @kernel
-def _restart(levels: Levels, source: int) -> None:
+def _mark_distrusted(distrusted: CSR, source: int, depths: Indices, mark: int) -> None:
+    for edge in range(distrusted.indptr[source], distrusted.indptr[source + 1]):
+        depths[distrusted.indices[edge]] = mark
+
+
+@kernel
+def _restart(levels: Levels, distrusted: CSR, source: int) -> None:
     for user in levels.order[: levels.frontier[1]]:
         levels.depths[user] = UNREACHED
+    _mark_distrusted(distrusted, levels.order[0], levels.depths, UNREACHED)
+    _mark_distrusted(distrusted, source, levels.depths, BARRED)
     levels.order[0], levels.depths[source], levels.strengths[source] = source, 0, 1.0
     levels.frontier[0], levels.frontier[1], levels.frontier[2] = 0, 1, 0
 
@@ -56,10 +64,10 @@ def _deepen(trusted: CSR, levels: Levels) -> bool:
     return bool(end > stop)
 
 
-def strongest_paths(trusted: CSR, source: int, targets: Indices) -> list[tuple[int, ...]]:
+def strongest_paths(trusted: CSR, distrusted: CSR, source: int, targets: Indices) -> list[tuple[int, ...]]:
     """The strongest of the shortest paths to each target, without the source. Every target must be reachable."""
     levels = new_levels(trusted.n_rows())
-    _restart(levels, source)
+    _restart(levels, distrusted, source)
     while (levels.depths[targets] == UNREACHED).any() and _deepen(trusted, levels):
         pass
     paths = []
@@ -72,7 +80,7 @@ def strongest_paths(trusted: CSR, source: int, targets: Indices) -> list[tuple[i
 
 
 @kernel
-def mole_weights(batch: NeighbourBatch, trusted: CSR, horizon: int, threshold: float) -> Floats:
+def mole_weights(batch: NeighbourBatch, trusted: CSR, distrusted: CSR, horizon: int, threshold: float) -> Floats:
     """T(v) = Σ T(p) · t(p,v) / Σ T(p), over v's trusters p one level nearer with T(p) ≥ threshold. T(source) = 1."""
     neighbours, users = batch.neighbours, len(trusted.indptr) - 1
     weights, order, depths = np.zeros(len(neighbours.indices)), np.zeros(users, np.int32), np.full(users, UNREACHED)
@@ -81,6 +89,8 @@ def mole_weights(batch: NeighbourBatch, trusted: CSR, horizon: int, threshold: f
         if pair == 0 or source != batch.subjects[pair - 1]:
             for user in order[:end]:
                 depths[user], totals[user], masses[user] = UNREACHED, 0.0, 0.0
+            _mark_distrusted(distrusted, order[0], depths, UNREACHED)
+            _mark_distrusted(distrusted, source, depths, BARRED)
             order[0], depths[source], totals[source], masses[source], place, end = source, 0, 1.0, 1.0, 0, 1
             while place < end and depths[order[place]] < horizon:
                 user, place = order[place], place + 1
@@ -101,13 +111,15 @@ def mole_weights(batch: NeighbourBatch, trusted: CSR, horizon: int, threshold: f
 
 
 @kernel
-def tidal_weights(batch: NeighbourBatch, trusted: CSR, trusters: CSR, horizon: int, levels: Levels) -> Floats:
+def tidal_weights(
+    batch: NeighbourBatch, trusted: CSR, trusters: CSR, distrusted: CSR, horizon: int, levels: Levels
+) -> Floats:
     """The source's trust in each of the nearest raters, and 0 for those farther off."""
     neighbours, users = batch.neighbours, len(trusted.indptr) - 1
     weights, sums, queue = np.zeros(len(neighbours.indices)), np.zeros((users, 2)), np.zeros(users, np.int32)
     for pair, source in enumerate(batch.subjects):
         if pair == 0 or source != batch.subjects[pair - 1]:
-            _restart(levels, source)
+            _restart(levels, distrusted, source)
         cells = range(neighbours.indptr[pair], neighbours.indptr[pair + 1])
         while True:
             nearest, reachable = horizon + 1, False

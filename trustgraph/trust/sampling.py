@@ -176,16 +176,19 @@ def bit_count(bits: np.uint64) -> int:
 
 
 @kernel
-def explore(samples: Samples, source: int, search: Search, stale: int) -> int:
+def explore(samples: Samples, source: int, search: Search, stale: int, barred: Indices | None = None) -> int:
     """Fill `search.counts` and `search.found` for a source, and return how many were found.
 
     `stale` is what the last call with this `search` returned. Add `through_hub` to a count for the whole of it.
+    No path enters the `barred` users. The hub's paths might, so with them it isn't used, and the counts are whole.
     """
     for user in search.found[:stale]:
         search.counts[user] = 0
     found = 0
+    if barred is not None:
+        search.reached[barred] = ALL
     for word in range(len(samples.live)):
-        inherited = samples.to_hub[source, word]
+        inherited = samples.to_hub[source, word] if barred is None else NONE
         bits = samples.live[word] & ~(inherited & samples.from_hub[source, word])
         if not bits:
             continue
@@ -195,6 +198,8 @@ def explore(samples: Samples, source: int, search: Search, stale: int) -> int:
                 found += 1
             search.counts[user] += bit_count(search.reached[user])
             search.reached[user] = NONE
+    if barred is not None:
+        search.reached[barred] = NONE
     return found
 
 
@@ -208,14 +213,23 @@ def through_hub(to_hub: Array, from_hub: Array, source: int, target: int) -> int
 
 
 @kernel
-def count_reaching(samples: Samples, sources: Indices, targets: CSR, search: Search) -> Indices:
-    """For each cell in row k of `targets`, in how many samples `sources[k]` reaches it. Keep equal sources together."""
+def count_reaching(samples: Samples, distrusted: CSR, sources: Indices, targets: CSR, search: Search) -> Indices:
+    """For each cell in row k of `targets`, in how many samples `sources[k]` reaches it, avoiding those it distrusts.
+
+    Keep equal sources together.
+    """
     counts = np.empty(len(targets.indices), np.int32)
     to_hub, from_hub, found = samples.to_hub, samples.from_hub, 0
     for row, source in enumerate(sources):
+        first, last = distrusted.indptr[source], distrusted.indptr[source + 1]
         if row == 0 or source != sources[row - 1]:
-            found = explore(samples, source, search, found)
+            if first == last:
+                found = explore(samples, source, search, found)
+            else:
+                found = explore(samples, source, search, found, distrusted.indices[first:last])
         for cell in range(targets.indptr[row], targets.indptr[row + 1]):
             target = targets.indices[cell]
-            counts[cell] = search.counts[target] + through_hub(to_hub, from_hub, source, target)
+            counts[cell] = search.counts[target]
+            if first == last:
+                counts[cell] += through_hub(to_hub, from_hub, source, target)
     return counts

@@ -4,6 +4,7 @@ Walks that have taken the same moves travel as a group. At each user their stops
 are spread over the trustees by systematic sampling. That estimates what separate walks would, with less noise.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,20 +51,23 @@ class WalkGraph(NamedTuple):
 
     indptr: Indices  # of each user's moves
     moves: Array
+    distrusted: CSR  # no walk from a user moves to these
     raters: CSR  # item → users, with their ratings
     deviations: Deviations
     keys: Array
     known: Mask  # False for users whose rows are yet to be fetched
 
 
-def walk_graph_of(weights: CSR, raters: CSR, deviations: Deviations, keys: Array, known: Mask) -> WalkGraph:
+def walk_graph_of(
+    weights: CSR, distrusted: CSR, raters: CSR, deviations: Deviations, keys: Array, known: Mask
+) -> WalkGraph:
     """P(u → v) = TW(u,v) / Σ_w TW(u,w)."""
     edges = weights.where(weights.values > 0)
     chances = edges.values / edges.sums()[edges.row_indices()]
     moves = np.empty(len(chances), MOVE)
     moves["share"], moves["surprise"] = _running_sums(edges.indptr, chances), -np.log(chances)
     moves["trustee"] = edges.indices
-    return WalkGraph(edges.indptr, moves, raters, deviations, keys, known)
+    return WalkGraph(edges.indptr, moves, distrusted, raters, deviations, keys, known)
 
 
 def walk_pairs(graph: WalkGraph, rules: WalkRules, users: Indices, items: Indices) -> Floats:
@@ -110,11 +114,13 @@ def _walk_pairs(
     """Release walks in growing rounds, until the variance of their ratings moves by at most ε a walk (9)."""
     table, ratings = new_stop_table(len(graph.keys), graph.raters), np.full(len(users), np.nan)
     groups, end, answerable = np.empty((MOVES + 1) * rules.max_walks + 1, GROUP), 0, False
+    distrusted = graph.distrusted
     for pair in range(len(users)):
         if pair == 0 or items[pair] != items[pair - 1]:
             # A trace walks even so: the item's raters may be yet to be fetched.
             answerable = set_target(table, graph.raters, graph.deviations, items[pair]) or len(stops) > 0
         key = scramble(graph.keys[users[pair]] ^ scramble(np.uint64(rules.seed)))
+        barred = distrusted.indices[distrusted.indptr[users[pair]] : distrusted.indptr[users[pair] + 1]]
         tally, released, variance, end = np.zeros(5), 0, np.nan, 0
         while answerable and released < rules.max_walks:
             walks, returned = min(max(released, (rules.min_walks + 1) // 2), rules.max_walks - released), tally[2]
@@ -122,7 +128,10 @@ def _walk_pairs(
             source.user, source.walks, source.surprise, source.key, source.parent = users[pair], walks, 0.0, key, -1
             for depth in range(MOVES + 1):
                 _stop(groups, start, end, depth, rules, table, graph.raters.values, tally, stops)
-                start, end = end, _move(groups, start, end, graph.indptr, graph.moves) if depth < MOVES else end
+                if depth < MOVES and len(barred):
+                    start, end = end, _move_around(groups, start, end, graph.indptr, graph.moves, barred)
+                elif depth < MOVES:
+                    start, end = end, _move(groups, start, end, graph.indptr, graph.moves)
             released += walks
             before, variance = variance, tally[4] / tally[2] - (tally[3] / tally[2]) ** 2
             settled = abs(variance - before) <= rules.epsilon * (tally[2] - returned)
@@ -181,24 +190,68 @@ def _stop(
 
 @kernel
 def _move(groups: Array, start: int, end: int, indptr: Indices, moves: Array) -> int:
-    """Append the groups of the next depth (7), and return the new end.
+    """Append the groups of the next depth (7), and return the new end."""
+    for parent in range(start, end):
+        user = groups[parent].user
+        end = _spread(groups, parent, end, moves, indptr[user], indptr[user + 1] - indptr[user])
+    return end
 
-    Of a group's n walks, number k takes the move whose share holds (k + offset) / n, for one random offset.
-    """
+
+@kernel
+def _move_around(groups: Array, start: int, end: int, indptr: Indices, moves: Array, barred: Indices) -> int:
+    """As `_move`, but never to the barred users. The two are apart so that other walks don't pay for the check."""
     for parent in range(start, end):
         group = groups[parent]
-        first, degree = indptr[group.user], indptr[group.user + 1] - indptr[group.user]
-        going, offset, sent = group.going if degree else 0, uniform(group.key), 0
-        while sent < going:
-            draw = (sent + offset) / going
-            move = first + min(int(draw * degree), degree - 1)  # weights are much alike, so this is seldom far off
-            while moves[move].share <= draw:
-                move += 1
-            while move > first and moves[move - 1].share > draw:
-                move -= 1
-            child, taken = groups[end], moves[move]
-            child.walks = max(min(int(np.ceil(taken.share * going - offset)), going) - sent, 1)
-            child.user, child.parent, child.surprise = taken.trustee, parent, group.surprise + taken.surprise
-            child.key = scramble(group.key + np.uint64(sent + 1))
-            sent, end = sent + child.walks, end + 1
+        own = moves[indptr[group.user] : indptr[group.user + 1]]
+        if group.going and _leads_to(own, barred):
+            own = _moves_without(own, barred)
+        end = _spread(groups, parent, end, own, 0, len(own))
+    return end
+
+
+@kernel
+def _leads_to(moves: Array, users: Indices) -> bool:
+    """Both are in rising order."""
+    place = 0
+    for user in users:
+        while place < len(moves) and moves[place].trustee < user:
+            place += 1
+        if place < len(moves) and moves[place].trustee == user:
+            return True
+    return False
+
+
+@kernel
+def _moves_without(moves: Array, barred: Indices) -> Array:
+    """One user's moves, as they would be had that user never trusted the barred."""
+    others, count, total = np.empty(len(moves), MOVE), 0, 0.0
+    for place in range(len(moves)):
+        if not _leads_to(moves[place : place + 1], barred):
+            total += np.exp(-np.float64(moves[place].surprise))
+            others[count] = moves[place]
+            others[count].share = total
+            count += 1
+    for place in range(count):
+        others[place].share = others[place].share / total if place < count - 1 else 2
+        others[place].surprise += np.log(total)
+    return others[:count]
+
+
+@partial(kernel, inline="always")
+def _spread(groups: Array, parent: int, end: int, moves: Array, first: int, degree: int) -> int:
+    """Of a group's n walks, number k takes the move whose share holds (k + offset) / n, for one random offset."""
+    group = groups[parent]
+    going, offset, sent = group.going if degree else 0, uniform(group.key), 0
+    while sent < going:
+        draw = (sent + offset) / going
+        move = first + min(int(draw * degree), degree - 1)  # weights are much alike, so this is seldom far off
+        while moves[move].share <= draw:
+            move += 1
+        while move > first and moves[move - 1].share > draw:
+            move -= 1
+        child, taken = groups[end], moves[move]
+        child.walks = max(min(int(np.ceil(taken.share * going - offset)), going) - sent, 1)
+        child.user, child.parent, child.surprise = taken.trustee, parent, group.surprise + taken.surprise
+        child.key = scramble(group.key + np.uint64(sent + 1))
+        sent, end = sent + child.walks, end + 1
     return end

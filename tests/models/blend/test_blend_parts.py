@@ -94,7 +94,8 @@ def test_neighbour_weights_match_their_formulas(monkeypatch, cells):
     monkeypatch.setattr(joins, "CELLS_PER_BLOCK", cells)
     monkeypatch.setattr(joins, "SCRATCH_CELLS", 5 * cells)
     monkeypatch.setattr(joins, "LEAST_KEYS", 1)
-    interactions, rng = random_dataset(1, users=12, items=9, trusted=0.2).interactions, np.random.default_rng(0)
+    interactions = random_dataset(1, users=12, items=9, trusted=0.3, grades=(-1, 0, 0.3, 0.6, 1, 1)).interactions
+    rng = np.random.default_rng(0)
     kinds = rng.random((interactions.n_items, 3)) < 0.4
     assert {0, 1, 2} <= set(kinds.sum(axis=1))
     interactions = replace(interactions, categories=CSR.of(*np.nonzero(kinds), 1.0, interactions.n_items))
@@ -106,16 +107,20 @@ def test_neighbour_weights_match_their_formulas(monkeypatch, cells):
     for each in chain(*features.neighbours.ratings(everyone, users, items)):
         np.add.at(found, (each.pairs, each.channel, each.sources), each.weights)
 
-    rated, trust = interactions.ratings.to_scipy(n_items).toarray() > 0, interactions.trust.to_scipy(n_users).toarray()
+    rated, trust = (
+        interactions.ratings.to_scipy(n_items).toarray() > 0,
+        interactions.trusted.to_scipy(n_users).toarray(),
+    )
+    stated = interactions.trust.filled(np.ones(n_users)).to_scipy(n_users).toarray() > 0
     errors = CSR.from_named("errors", state).to_scipy(n_items).toarray()
     centred = CSR.from_named("raters", state).to_scipy(n_users).toarray().T
-    two_hop = trust * influence / np.sqrt(np.maximum((trust != 0).sum(axis=1), 1)) @ trust
+    two_hop = trust * influence / np.sqrt(np.maximum(stated.sum(axis=1), 1)) @ trust
     for weights, user, item in zip(found, users, items, strict=True):
         others, own = np.arange(n_users) != user, rated[user] & (np.arange(n_items) != item)
         raters = rated[:, item] * others
         heard = raters * np.minimum(influence / influence[user], 1)
         assert weights[neighbours.TRUSTEES] == pytest.approx(heard * trust[user])
-        heard *= trust[user] == 0
+        heard *= ~stated[user]
         assert weights[neighbours.TWO_HOP] == pytest.approx(heard * np.minimum(two_hop[user], 1))
         assert weights[neighbours.FOLLOWERS] == pytest.approx(heard * trust[:, user])
 

@@ -22,7 +22,12 @@ def tables(data):
     ratings = {user: {} for user in data.user_ids.ids}
     for user, item, rating in data.ratings.itertuples(index=False):
         ratings[user][item] = rating
-    return ratings, {(u, v): value for u, v, value in data.trust.itertuples(index=False) if value > 0}
+    return ratings, {(u, v): value for u, v, value in data.trust.itertuples(index=False)}
+
+
+def seen_from(trust, source):
+    """The edges that paths from the source may use."""
+    return {(u, v): value for (u, v), value in trust.items() if value > 0 and trust.get((source, v), 1) > 0}
 
 
 def estimates(data, name, **settings):
@@ -42,14 +47,16 @@ def weighted_mean(ratings, user, item, weigh, centred):
     return centre[user] + fmean([ratings[other][item] - centre[other] for other in weights], list(weights.values()))
 
 
-def correlation(ratings, least, user, other):
+def correlation(ratings, trust, least, user, other):
+    if trust.get((user, other), 1) <= 0:
+        return 0
     common = ratings[user].keys() & ratings[other].keys()
     x, y = ([ratings[who][item] for item in common] for who in (user, other))
     return max(0, round(np.corrcoef(x, y)[0, 1], 12)) if len(x) >= least and np.std(x) * np.std(y) else 0
 
 
 def shortest_paths(trust, source, sink):
-    paths, visited = [(source,)], {source}
+    paths, visited, trust = [(source,)], {source}, seen_from(trust, source)
     while paths and sink not in visited:
         paths = [(*path, v) for path in paths for u, v in trust if u == path[-1] and v not in visited]
         visited |= {path[-1] for path in paths}
@@ -88,8 +95,8 @@ def assert_alike(found, reference):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(("name", "least", "centred"), [("user-cf", 2, True), ("pearson", 4, False)])
 def test_correlation_weights(seed, name, least, centred):
-    ratings, _ = tables(data := community(seed))
-    weigh = partial(correlation, ratings, least)
+    ratings, trust = tables(data := community(seed))
+    weigh = partial(correlation, ratings, trust, least)
     assert_alike(estimates(data, name), partial(weighted_mean, ratings, weigh=weigh, centred=centred))
 
 
@@ -101,7 +108,7 @@ def test_item_cf_is_user_cf_with_the_roles_swapped():
 
 def test_correlations_survive_a_scale_far_from_zero():
     data = community(0)
-    plain = estimates(data, "user-cf")
+    plain = estimates(tg.Dataset(data.ratings), "user-cf")
     moved = estimates(tg.Dataset(data.ratings.assign(rating=1e6 + data.ratings.rating / 10)), "user-cf")
     assert_alike({pair: (rating - 1e6) * 10 for pair, rating in moved.items()}, lambda *pair: plain[pair])
 
@@ -135,7 +142,7 @@ def test_trust_cf_weighs_by_inferred_trust():
 
 @pytest.mark.parametrize("name", ["pearson-clusters", "trust-clusters"])
 def test_cluster_models_average_over_their_clusterings(name):
-    ratings, _ = tables(data := community(1))
+    ratings, trust = tables(data := community(1))
     settings = {"strength": 0.6, "radius": 2, "bonus": 3, "min_cluster": 3}
     rounds = tg.fit(data, name, **settings).scorer.algorithm.state["clusters"]
     assert len(rounds) == 6
@@ -143,7 +150,9 @@ def test_cluster_models_average_over_their_clusterings(name):
     chances = tg.infer_trust(data, strength=0.6).set_index(["truster", "trustee"]).probability.to_dict()
 
     def weigh(labels, user, other):
-        plain = chances.get((user, other), 0) if name == "trust-clusters" else correlation(ratings, 4, user, other)
+        plain = (
+            chances.get((user, other), 0) if name == "trust-clusters" else correlation(ratings, trust, 4, user, other)
+        )
         return plain * (3 if labels[data.user_ids.number(user)] == labels[data.user_ids.number(other)] >= 0 else 1)
 
     def reference(user, item):

@@ -70,7 +70,9 @@ def test_walks_agree_with_exact_enumeration(name, seed):
     for row in model.predict(all_pairs(data)).itertuples():
         user, item = data.user_ids.number(row.user), data.item_ids.number(row.item)
         similarity = [item_similarity(rated, item, other) for other in range(len(data.item_ids))]
-        walks = list(every_walk(rated, moves, similarity, user, item, forced_stop=name == "crbm-prtw"))
+        barred = data.interactions.distrusted.row(user)[0]
+        open_moves = [{other: weight for other, weight in each.items() if other not in barred} for each in moves]
+        walks = list(every_walk(rated, open_moves, similarity, user, item, forced_stop=name == "crbm-prtw"))
         assert (row.basis == name) == bool(walks)
         if walks:
             weights = [pr / -log(min(pr, 1 - 1e-6)) if name == "crbm-prtw" else pr for pr, _ in walks]

@@ -7,7 +7,7 @@ UNWIND $rows AS row
 WITH u, row[1] AS ends, row[2] AS values, row[3] AS extras
 
 // name: unrated_ends
-WITH u, ends, values, COLLECT { MATCH (u)-[:RATED]->(i:Item) WHERE i.id IN ends RETURN i.id } AS rated
+WITH u, ends, values, extras, COLLECT { MATCH (u)-[:RATED]->(i:Item) WHERE i.id IN ends RETURN i.id } AS rated
 UNWIND [k IN range(0, size(ends) - 1) WHERE NOT ends[k] IN rated] AS k
 MATCH (i:Item {id: ends[k]})
 
@@ -33,7 +33,7 @@ CALL (u) { MATCH (u)-[x:RECOMMENDED]->(:Item) DELETE x }
 WITH u, ends, values, COLLECT { MATCH (u)-[:SEEN|DISMISSED]->(i:Item) WHERE i.id IN ends RETURN i.id } AS unwanted
 WITH u, values, [id IN ends | CASE WHEN NOT id IN unwanted THEN id END] AS ends
 %unrated_ends
-CREATE (u)-[:RECOMMENDED {rank: k + 1, score: values[k]}]->(i)
+CREATE (u)-[:RECOMMENDED {rank: extras[k], score: values[k]}]->(i)
 RETURN count(*) AS written;
 
 // name: set_weights

@@ -38,7 +38,7 @@ class Neighbourhood[S: NeighbourhoodSettings](Algorithm[S]):
 
     def reasons(self, interactions: Interactions, subject: int, neighbours: Indices) -> list[Contribution]:
         """How each neighbour is linked to the subject, as contributions that have no amount yet."""
-        paths = strongest_paths(interactions.trusted, subject, neighbours)
+        paths = strongest_paths(interactions.trusted, interactions.distrusted, subject, neighbours)
         return [Contribution("trusted", 0.0, path) for path in paths]
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
@@ -52,8 +52,8 @@ class Neighbourhood[S: NeighbourhoodSettings](Algorithm[S]):
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         interactions, user = self.interactions.with_histories(query), int(query.users[0])
         subject, target = (item, user) if self.by_item else (user, item)
-        by_subject, by_target = self.sides(interactions)
-        neighbours, centres = by_target.take(np.array([target])), self._centres(by_subject)
+        neighbours = self._neighbours(interactions, np.array([subject]), np.array([target]))
+        centres = self._centres(self.sides(interactions)[0])
         weights = self.weigher(interactions)(NeighbourBatch(np.array([subject]), neighbours, np.array([np.nan])))
         neighbours = neighbours.where(counted := (weights > 0) & (neighbours.indices != subject))
         amounts = weights[counted] / weights[counted].sum() * (neighbours.values - centres[neighbours.indices])
@@ -70,6 +70,13 @@ class Neighbourhood[S: NeighbourhoodSettings](Algorithm[S]):
         by_user, by_item = interactions.ratings, interactions.raters
         return (by_item, by_user) if self.by_item else (by_user, by_item)
 
+    def _neighbours(self, interactions: Interactions, subjects: Indices, targets: Indices) -> CSR:
+        """For each pair, the target's ratings, but for those by people whom the subject distrusts."""
+        neighbours, distrusted = self.sides(interactions)[1].take(targets), interactions.distrusted
+        if self.by_item or not len(distrusted.indices):
+            return neighbours
+        return neighbours.where(~distrusted.holds(subjects[neighbours.row_indices()], neighbours.indices))
+
     def _centres(self, by_subject: CSR) -> Floats:
         return by_subject.means() if self.settings.centred else np.zeros(by_subject.n_rows())
 
@@ -85,7 +92,8 @@ class Neighbourhood[S: NeighbourhoodSettings](Algorithm[S]):
             cuts = start + 1 + np.flatnonzero(np.diff(batches[start:stop]))
             for first, last in pairwise([start, *cuts, stop]):
                 pairs = order[first:last]
-                batch = NeighbourBatch(subjects[pairs].astype(np.int64), by_target.take(targets[pairs]), hidden[pairs])
+                neighbours = self._neighbours(interactions, subjects[pairs], targets[pairs])
+                batch = NeighbourBatch(subjects[pairs].astype(np.int64), neighbours, hidden[pairs])
                 estimates[pairs] = weighted_means(batch, weigh(batch), centres)
 
         in_blocks(fill, len(order), "Asking neighbours", least=PAIRS_PER_THREAD)

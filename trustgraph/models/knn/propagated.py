@@ -33,8 +33,8 @@ class MoleTrust(Neighbourhood[MoleTrustSettings]):
     defaults = MoleTrustSettings()
 
     def weigher(self, interactions: Interactions) -> Weigher:
-        trusted = interactions.trusted
-        return lambda batch: mole_weights(batch, trusted, self.settings.horizon, self.settings.threshold)
+        trusted, distrusted = interactions.trusted, interactions.distrusted
+        return lambda batch: mole_weights(batch, trusted, distrusted, self.settings.horizon, self.settings.threshold)
 
 
 class TidalTrust(Neighbourhood[HorizonSettings]):
@@ -43,5 +43,5 @@ class TidalTrust(Neighbourhood[HorizonSettings]):
     defaults = HorizonSettings(centred=False, horizon=FARTHEST_HORIZON)
 
     def weigher(self, interactions: Interactions) -> Weigher:
-        trusted, trusters, users = interactions.trusted, interactions.trusters, interactions.n_users
-        return lambda batch: tidal_weights(batch, trusted, trusters, self.settings.horizon, new_levels(users))
+        edges, users = (interactions.trusted, interactions.trusters, interactions.distrusted), interactions.n_users
+        return lambda batch: tidal_weights(batch, *edges, self.settings.horizon, new_levels(users))

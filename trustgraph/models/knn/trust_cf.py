@@ -6,10 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from trustgraph._util.arrays import Floats
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import Settings, State
 from trustgraph.models.knn.neighbourhood import Neighbourhood, NeighbourhoodSettings, Weigher
 from trustgraph.trust.inference import SAMPLES, SAMPLES_AT_ONCE, Inference, check_sampling, default_strength
+from trustgraph.trust.neighbours import NeighbourBatch
 from trustgraph.trust.sampling import Samples, count_reaching, new_search
 
 
@@ -34,7 +36,14 @@ class TrustCf[S: TrustCfSettings](Neighbourhood[S]):
     def weigher(self, interactions: Interactions) -> Weigher:
         unchanged = all(map(np.array_equal, interactions.trusted, self.interactions.trusted, strict=True))
         samples, users = self._fitted_samples if unchanged else self._samples(interactions), interactions.n_users
-        return lambda batch: count_reaching(samples, batch.subjects, batch.neighbours, new_search(users)).astype(float)
+        distrusted = interactions.distrusted
+
+        def weigh(batch: NeighbourBatch) -> Floats:
+            return count_reaching(samples, distrusted, batch.subjects, batch.neighbours, new_search(users)).astype(
+                float
+            )
+
+        return weigh
 
     @cached_property
     def _fitted_samples(self) -> Samples:

@@ -88,5 +88,5 @@ class TrustWalker[S: WalkSettings](Algorithm[S]):
 
     def _graph_of(self, interactions: Interactions, known: Mask | None = None) -> WalkGraph:
         known = np.ones(interactions.n_users, bool) if known is None else known
-        weights = self.move_weights(interactions.trust)
-        return walk_graph_of(weights, interactions.raters, self._deviations, interactions.user_keys, known)
+        weights, distrusted = self.move_weights(interactions.trust), interactions.distrusted
+        return walk_graph_of(weights, distrusted, interactions.raters, self._deviations, interactions.user_keys, known)

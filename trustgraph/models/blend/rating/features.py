@@ -83,9 +83,8 @@ class Features:
         self.neighbours = NeighbourIndex(interactions, state)
 
     def standardised(self, query: UserHistories) -> UserHistories:
-        """The same users, with standardised ratings and without distrust."""
-        trust = query.trust.where(query.trust.values > 0)
-        return query._replace(ratings=self._standardised(query.ratings), trust=trust)
+        """The same users, with standardised ratings."""
+        return query._replace(ratings=self._standardised(query.ratings))
 
     def pair_features(self, query: UserHistories, rows: Indices, items: Indices) -> PairBlocks:
         """The features of the pairs, a block at a time. `query` is standardised."""
@@ -128,9 +127,9 @@ class Features:
             total = people.sums(weights)[:, None]
             return np.concatenate([np.log1p(total), row_sums(people, cells) / (total + 1)], axis=1)
 
-        trustees = means(query.trust, attributes, users.factors)
+        trustees = means(query.trust.where(query.trust.values > 0), attributes, users.factors)
         cut = trustees.shape[1] - users.factors.shape[1]
-        followers = means(self.neighbours.followers(query.users), attributes[:, :N_COUNTS])
+        followers = means(self.neighbours.followers(query.users, query.trust), attributes[:, :N_COUNTS])
         return SocialFeatures(trustees[:, :cut], trustees[:, cut:], followers)
 
     def _standardised(self, ratings: CSR) -> CSR:

@@ -77,9 +77,11 @@ class NeighbourIndex:
         # The state still lists users who have been forgotten since the fit. The interactions don't.
         self._weights = self._influence * (interactions.ratings.sizes() > 0)
 
-    def followers(self, users: Indices) -> CSR:
-        rows = self._followers.take(users)
-        return rows.where((self._degrees[rows.indices] > 0) & self._followed[users][rows.row_indices()])
+    def followers(self, users: Indices, trust: CSR) -> CSR:
+        """Those who trust each user, but for any who are distrusted in that user's row of `trust`."""
+        rows, distrusted = self._followers.take(users), trust.where(trust.values <= 0)
+        rows = rows.where((self._degrees[rows.indices] > 0) & self._followed[users][rows.row_indices()])
+        return rows.without(distrusted) if len(distrusted.indices) else rows
 
     def ratings(self, query: UserHistories, rows: Indices, items: Indices) -> list[Iterator[NeighbourRatings]]:
         """The pairs' neighbour ratings, in streams that share no channel. `query` is standardised."""
@@ -90,6 +92,7 @@ class NeighbourIndex:
 
         A path u → t → v weighs  trust(u,t) · influence(t) · trust(t,v) / √(how many t has judged).
         """
+        trust = trust.where(trust.values > 0)
         first = trust.where(within_budget(trust, self._degrees[trust.indices]))
         second = self._data.trust.take(first.indices)
         shares = first.values * self._influence[first.indices] / np.sqrt(np.maximum(second.sizes(), 1))
@@ -99,8 +102,9 @@ class NeighbourIndex:
         def neighbours(block: Indices) -> list[JoinRows]:
             trust = query.trust.take(block)
             first, second = self.second_hops(trust)
-            following = self.followers(query.users[block])
-            return [JoinRows.of(trust), JoinRows.through(first, second, second.values), JoinRows.of(following)]
+            following = self.followers(query.users[block], trust)
+            stated = trust.with_values(np.where(trust.values > 0, trust.values, -1.0))  # 0 is for no statement
+            return [JoinRows.of(stated), JoinRows.through(first, second, second.values), JoinRows.of(following)]
 
         sizes = self._raters.indptr[items + 1] - self._raters.indptr[items]
         found = sparse_join(rows, sizes, neighbours, lambda pairs: self._raters.take(items[pairs]), len(self._weights))
@@ -108,8 +112,8 @@ class NeighbourIndex:
             users = query.users[rows[pairs]]
             # Members of a suspect group still count in full for one another.
             weights = np.minimum(self._weights[raters] / self._influence[users], 1) * (raters != users)
-            yield NeighbourRatings(TRUSTEES, pairs, raters, weights * direct, values)
-            weights = weights * (direct == 0)
+            yield NeighbourRatings(TRUSTEES, pairs, raters, weights * np.maximum(direct, 0), values)
+            weights = weights * (direct == 0)  # a statement, distrust included, outranks hearsay
             yield NeighbourRatings(TWO_HOP, pairs, raters, weights * np.minimum(two_hop, 1), values)
             yield NeighbourRatings(FOLLOWERS, pairs, raters, weights * following, values)
 
