@@ -38,7 +38,7 @@ def compare(name: str, seed: int, with_peers: bool) -> None:
     for label, predict in peers.RATING_PEERS.items():
         rating_row(label, *timed(predict, train, test))
     for label, scorer in peers.LIST_PEERS.items():
-        list_row(label, peers.top_ten(train, users, scorer(train)))
+        list_row(label, peers.top_ten(train, users, peers.helped_by_likes(train, scorer(train))))
 
 
 @click.command()

@@ -19,6 +19,8 @@ from trustgraph.sparse.csr import CSR
 
 EASE_ITEMS = 10_000  # its weights are a dense square
 
+type Scorer = Callable[[Indices], Floats]  # some users in; their rows of scores for every item out
+
 
 def surprise_ratings(name: str, options: dict[str, Any], train: Dataset, pairs: pd.DataFrame) -> Floats:
     frame = surprise.Dataset.load_from_df(
@@ -68,39 +70,55 @@ def who_rated(train: Dataset) -> Any:
     return matrix
 
 
-def fitted_als(train: Dataset, factors: int = 64, regularization: float = 100, alpha: float = 20) -> Any:
+def als_of(confidence: Any, factors: int, regularization: float, alpha: float) -> Any:
+    als = AlternatingLeastSquares  # the import loads another BLAS, which the limit has to find
     with threadpool_limits(1, "blas"):  # as implicit asks: it has threads of its own
-        model = AlternatingLeastSquares(factors, regularization, alpha, iterations=12, random_state=0)
-        model.fit(who_rated(train), show_progress=False)
+        model = als(factors, regularization, alpha, iterations=12, random_state=0)
+        model.fit(confidence, show_progress=False)
     return model
 
 
-def als_scorer(train: Dataset, **options: Any) -> Callable[[Indices], Floats]:
-    model = fitted_als(train, **options)
+def fitted_als(train: Dataset, factors: int = 64, regularization: float = 100, alpha: float = 20) -> Any:
+    return als_of(who_rated(train), factors, regularization, alpha)
+
+
+def factor_scorer(model: Any) -> Scorer:
     return lambda users: model.user_factors[users] @ model.item_factors.T
 
 
-def ease_scorer(train: Dataset, ridge: float = 300) -> Callable[[Indices], Floats]:
-    """Steck (2019): B = I - P / diag(P), with P = (XᵀX + ridge·I)⁻¹."""
-    head = np.argsort(-train.interactions.raters.sizes(), kind="stable")[:EASE_ITEMS]
-    rated = who_rated(train)[:, head]
+def als_scorer(train: Dataset, **options: Any) -> Scorer:
+    return factor_scorer(fitted_als(train, **options))
+
+
+def ease_of(matrix: Any, head: Indices, ridge: float) -> Scorer:
+    """Steck (2019), on the items in `head`: B = I - P / diag(P), with P = (XᵀX + ridge·I)⁻¹."""
+    rated = matrix[:, head]
     precision = np.linalg.inv((rated.T @ rated + ridge * sparse.identity(len(head), np.float32)).toarray())
-    weights, places = -precision / precision.diagonal(), sparse.identity(train.interactions.n_items, format="csr")[head]
+    weights, places = -precision / precision.diagonal(), sparse.identity(matrix.shape[1], format="csr")[head]
     return lambda users: (rated[users] @ weights) @ places
 
 
-def popularity_scorer(train: Dataset) -> Callable[[Indices], Floats]:
+def ease_scorer(train: Dataset, ridge: float = 300) -> Scorer:
+    head = np.argsort(-train.interactions.raters.sizes(), kind="stable")[:EASE_ITEMS]
+    return ease_of(who_rated(train), head, ridge)
+
+
+def popularity_scorer(train: Dataset) -> Scorer:
     return lambda users: np.ones((len(users), 1)) * train.interactions.raters.sizes()
 
 
-def top_ten(train: Dataset, users: list[str], scorer: Callable[[Indices], Floats]) -> pd.DataFrame:
+def helped_by_likes(train: Dataset, scorer: Scorer) -> Scorer:
     """These peers ignore the ratings' values, so each score is helped by the item's shrunken share of likes."""
     raters, ratings = train.interactions.raters, train.interactions.ratings
     likes, counts = raters.values > ratings.values.mean(), raters.sizes()
-    share, lists = (raters.sums(likes) + 2 * likes.mean()) / (counts + 2), []
-    numbers = train.user_ids.numbers(users)
+    share = (raters.sums(likes) + 2 * likes.mean()) / (counts + 2)
+    return lambda users: (scorer(users) + 1e-7 * counts / counts.max()) * share
+
+
+def top_ten(train: Dataset, users: list[str], scorer: Scorer) -> pd.DataFrame:
+    numbers, lists = train.user_ids.numbers(users), []
     for block in np.array_split(numbers, -(-len(numbers) // 200)):
-        scores, own = (scorer(block) + 1e-7 * counts / counts.max()) * share, ratings.take(block)
+        scores, own = scorer(block), train.interactions.ratings.take(block)
         scores[own.row_indices(), own.indices] = scores[:, -1] = -np.inf
         best = np.argpartition(-scores, 10)[:, :10]
         lists.append(np.take_along_axis(best, np.take_along_axis(-scores, best, 1).argsort(), 1).ravel())

@@ -42,6 +42,7 @@ def sections(result: Evaluation, in_full: bool) -> Iterator[Section]:
     views, tests, effects = result.views, result.comparisons, result.trust_effect
     rated = result[of_rating_models(result, result)]
     views = views[of_rating_models(result, views) & (views["pairs"] > 0) & in_full]
+    dates = result.by_date.assign(rmse=result.by_date[of_rating_models(result, result.by_date)].get("rmse"))
     whole = tests[tests["on"] != "pairs both cover"]
     tested = "difference low high p differing"
     for title, table, columns in (
@@ -49,7 +50,7 @@ def sections(result: Evaluation, in_full: bool) -> Iterator[Section]:
         ("Ratings: covered pairs", rated, "coverage item_coverage covered_rmse covered_mae covered_user_mae f"),
         ("Intervals", result, "in_interval cold_in_interval interval_width"),
         ("Top 10", result, "ndcg cold_ndcg recall catalogue_coverage distinct_items novelty"),
-        ("By date", result.by_date if in_full else result.by_date[:0], "date pairs rmse lists ndcg cold_ndcg"),
+        ("By date", dates if in_full else dates[:0], "date pairs rmse lists ndcg cold_ndcg"),
         ("Views", views, "view pairs rmse mae coverage covered_rmse covered_mae"),
         ("Comparisons", tests if in_full or whole.empty else whole, f"against measure on {tested}"),
         ("Does trust help?", effects[effects["on"] != "pairs both cover"], f"against measure {tested}"),
