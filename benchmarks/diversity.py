@@ -28,7 +28,7 @@ def mean_cosine(lists: pd.DataFrame, data: tg.Dataset, vectors: CSR) -> float:
 def main(names: tuple[str, ...]) -> None:
     show("data", "diversity", "nDCG@10", "cosine of raters", "cosine of categories", "top 10 for all, s")
     for name in names or ("filmtrust", "ciaodvd"):
-        train, validation, _ = holdout(holdout(named(name)).train, 0.2, seed=1)
+        train, validation, _ = holdout(holdout(named(name, categories=True)).train, 0.2, seed=1)
         model, users, data = tg.fit(train), ranked_users(train.ratings, validation), train.interactions
         for level in LEVELS:
             lists = model.recommend(users, diversity=level)

@@ -1,6 +1,7 @@
 """The public data sets, and generated graphs."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,14 @@ def published(name: str) -> Dataset:
     return read_public(name, os.environ.get("TRUSTGRAPH_DATA"))
 
 
-def named(name: str) -> Dataset:
-    """A public set, or "epinions-x10" and the like, with no dates or categories, which the peers can't use."""
+def named(name: str, categories: bool = False) -> Dataset:
+    """A public set, or "epinions-x10" and the like, without what the peers can't use: dates and categories."""
     name, _, copies = name.partition("-x")
     whole = published(name)
     data = Dataset(*(frame.drop(columns="at", errors="ignore") for frame in (whole.ratings, whole.trust)))
-    return enlarged(data, int(copies)) if copies else data
+    if copies:
+        return enlarged(data, int(copies))
+    return replace(data, items=whole.items) if categories else data
 
 
 def load_command(data: Dataset, folder: Path) -> list[object]:
