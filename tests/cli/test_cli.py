@@ -59,7 +59,6 @@ def test_list_options_reach_the_lists(club):
     run("recommend", "--all", "--write", *page)
     stored = cypher(club, "MATCH (:User {id: 'ann'})-[r:RECOMMENDED]->(i) RETURN r.rank, i.id ORDER BY r.rank")
     assert stored == [(row["rank"], row["item"]) for row in whole[3:]]
-    assert club.recommend("ann", 2, explain=True)["reason"].tolist() == ["People rate it above the average."] * 2
     assert "diversity must be" in run("recommend", "ann", "--diversity", 2, fails=True).stderr
 
 

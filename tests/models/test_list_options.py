@@ -8,7 +8,6 @@ import pytest
 
 import trustgraph as tg
 from tests.communities import dataset
-from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
 from trustgraph.models.base import Contribution
 from trustgraph.models.headlines import NO_REASON, headline
@@ -77,9 +76,9 @@ def test_ranks_continue_from_the_offset_until_the_items_run_out():
         ([Contribution("alike", 1, (2,), rating=4)], "Someone who rates much like you gave it 4."),
         ([Contribution("similar_item", 1, (), 0, 5)], "It is similar to dune, which you rated 5."),
         ([Contribution("similar_item", 1, (), 1, 5)], "Because of similar items known to you."),
-        ([Contribution("taste", 3), *[Contribution("category", 2)] * 2], "Because of its category."),
+        ([Contribution("taste", 3), *[Contribution("category", 2)] * 2], "Because it is in drama and epic."),
         ([Contribution("average", 4), Contribution("user_bias", 1), Contribution("taste", -1)], NO_REASON),
     ],
 )
 def test_a_row_gets_its_main_reason_and_names_only_trustees(parts, sentence):
-    assert headline(parts, {1}, Vocabulary(["ann", "bo", "cy"]), Vocabulary(["dune"])) == sentence
+    assert headline(parts, {1: "bo"}, {0: "dune"}.get, ["drama", "epic"]) == sentence

@@ -146,6 +146,18 @@ def test_explanations_add_up_and_their_cypher_finds_the_paths(club, name):
     assert "Trust played no part." in str(club.explain("nobody", item))
 
 
+def test_a_rows_reason_gives_titles_and_only_trustees_names(graph):
+    ratings = [("ann", "1", 5), ("ann", "3", 1), ("cy", "1", 5), ("cy", "2", 5), ("cy", "3", 1)]
+    graph.load(dataset(ratings, [("bo", "cy", 1), ("dee", "bo", 1)]))
+    graph.put_item("1", title="Dune")
+    graph.fit("trustwalker")
+    assert graph.recommend(["ann", "bo", "dee"], allow="2", explain=True)["reason"].tolist() == [
+        "It is similar to Dune, which you rated 5.",
+        "cy, whom you trust, gave it 5.",
+        "Someone in your web of trust gave it 5.",
+    ]
+
+
 @pytest.mark.parametrize("name", ["O'Neil", "a'}) DETACH DELETE p //", "back\\", "\\u0027", "two\nlines\u202e", "李😀"])
 def test_ids_stay_text_in_an_explanations_cypher(graph, name):
     graph.load(dataset([(name, name, 5), ("ann", "other", 1)], [("ann", name, 1)]))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from os import PathLike
 from typing import NamedTuple, Unpack
 
@@ -59,6 +60,7 @@ class Model:
     category_ids: Vocabulary
     scorer: Scorer
     _source: Source | None = None  # fresh histories to fold in, in place of the fitted ones
+    _title: Callable[[str], str] = str  # what a reason calls an item, given its id
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {len(self.user_ids):,} users, {len(self.item_ids):,} items>"
@@ -163,11 +165,17 @@ class Model:
         return ((group, histories(self.user_ids.numbers(group))) for group in blocks_of(names, size))
 
     def _headlines(self, query: UserHistories, lists: CSR) -> Iterator[str]:
+        @cache
+        def title(item: int) -> str | None:
+            return None if item == self.item_ids.unknown_index else self._title(self.item_ids.ids[item])
+
         for row in range(lists.n_rows()):
-            own = rows_of(query, np.array([row]))
-            trustees = set(own.trust.indices[own.trust.values > 0].tolist()) - {self.user_ids.unknown_index}
+            own, (people, trust) = rows_of(query, np.array([row])), query.trust.row(row)
+            people = people[(trust > 0) & (people != self.user_ids.unknown_index)]
+            trustees = dict(zip(people.tolist(), self.user_ids.names(people), strict=True))
             for item in lists.row(row)[0].tolist():
-                yield headline(self.scorer.explain_rank(own, item), trustees, self.user_ids, self.item_ids)
+                categories = self.category_ids.names(self.scorer.interactions.categories.row(item)[0])
+                yield headline(self.scorer.explain_rank(own, item), trustees, title, categories)
 
 
 def predict_one(model: Model, query: UserHistories, user: str, item: str) -> Prediction:
@@ -179,10 +187,11 @@ def predict_one(model: Model, query: UserHistories, user: str, item: str) -> Pre
 
 def explain_one(model: Model, query: UserHistories, user: str, item: str, score: float | None) -> Explanation:
     scorer, index = model.scorer, model.item_ids.number(item)
-    contributions = scorer.explain(query, index) if score is None else scorer.explain_rank(query, index)
-    reasons = reasons_from(contributions, user, model.user_ids, model.item_ids)
+    ranked = [] if score is None else scorer.algorithm.explain_rank(query, index)
+    reasons = reasons_from(ranked or scorer.explain(query, index), user, model.user_ids, model.item_ids)
     if score is not None:
-        return Explanation(user, item, model.name, reasons, score=sum(reason.amount for reason in reasons))
+        basis = model.name if ranked else predict_one(model, query, user, item).basis
+        return Explanation(user, item, basis, reasons, score=sum(reason.amount for reason in reasons))
     return Explanation(reasons=reasons, **predict_one(model, query, user, item)._asdict())
 
 

@@ -226,7 +226,7 @@ class Graph:
         """
         fold_in, rows = self._fold_in(list(dict.fromkeys(listed_ids(users, "user"))), model, reading.ROWS_FOR_LISTS)
         options = ListOptions(**filters, offset=offset, diversity=diversity, explain=explain)
-        return fold_in.titled_lists(rows, n, scheduler, options)
+        return self._with_titled_reasons(fold_in).titled_lists(rows, n, scheduler, options)
 
     def recommend_all(
         self,
@@ -243,7 +243,7 @@ class Graph:
         fold_in, _ = self._fold_in([], model)
         titled = reading.has_titles(self._database)
         options = ListOptions(**filters, offset=offset, diversity=diversity, explain=explain)
-        for lists in fold_in.all_lists(fold_in.users(), n, scheduler, options):
+        for lists in self._with_titled_reasons(fold_in).all_lists(fold_in.users(), n, scheduler, options):
             yield reading.with_titles(self._database, lists, always=True) if titled else lists
 
     def write_recommendations(
@@ -319,6 +319,13 @@ class Graph:
         state = self._state = states.read_state(self._database)
         self._repository.prune(state)
         return state
+
+    def _with_titled_reasons[F: FoldIn](self, fold_in: F) -> F:
+        def title(item: str) -> str:
+            details = reading.item_details(self._database, [item]).get(item)
+            return details.title if details and details.title else item
+
+        return replace(fold_in, model=replace(fold_in.model, _title=title))
 
     def _read_whole[T](self, read: Callable[[states.GraphState], T]) -> T:
         """Read without the lock, but never a mixture of the data from before and after a replacement."""
