@@ -30,8 +30,8 @@ RETURN count(*) AS written;
 %each_user
 CALL (u) { MATCH (u)-[x:RECOMMENDED]->(:Item) DELETE x }
 // The user may have seen or dismissed an item since the list was made.
-WITH u, ends, values, COLLECT { MATCH (u)-[:SEEN|DISMISSED]->(i:Item) WHERE i.id IN ends RETURN i.id } AS unwanted
-WITH u, values, [id IN ends | CASE WHEN NOT id IN unwanted THEN id END] AS ends
+WITH u, ends, values, extras, COLLECT { MATCH (u)-[:SEEN|DISMISSED]->(i:Item) WHERE i.id IN ends RETURN i.id } AS unwanted
+WITH u, values, extras, [id IN ends | CASE WHEN NOT id IN unwanted THEN id END] AS ends
 %unrated_ends
 CREATE (u)-[:RECOMMENDED {rank: extras[k], score: values[k]}]->(i)
 RETURN count(*) AS written;
