@@ -119,6 +119,8 @@ def test_browser_calls_no_one_but_the_server(server, page):  # noqa: F811
     refused = []
     page.on("console", lambda message: "Content Security Policy" in message.text and refused.append(message.text))
     page.set_default_timeout(60_000)
+    # Browser reports the timings of a random fifth of its visits. This makes every visit one of those.
+    page.add_init_script("{ const random = Math.random; Math.random = () => random() / 5 }")
     page.goto(server.running().browser)
     page.get_by_test_id("password").fill(server.auth()[1])
     page.get_by_test_id("connect").click()
