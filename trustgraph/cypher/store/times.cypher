@@ -23,7 +23,11 @@ END WHERE -62135596800000000 <= time < 253402300800000000][0] END
 
 // name: time_or_sentinel
 // `collect` drops nulls, so no date is numpy's "not a time", and one that can't be read is false.
-CASE WHEN x.at IS NULL THEN -9223372036854775808 ELSE coalesce(%microseconds, false) END
+// The usual kind of time takes a short cut, since every list pays for each of its user's edges.
+CASE WHEN x.at IS NULL THEN -9223372036854775808
+  WHEN CASE WHEN x.at IS :: ZONED DATETIME THEN 0 <= x.at.epochSeconds < 253402300800 END
+    THEN x.at.epochSeconds * 1000000 + x.at.microsecond
+  ELSE coalesce(%microseconds, false) END
 
 // name: no_time
 // Swapped in where dates aren't wanted, which spares the server a second of planning.
