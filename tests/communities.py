@@ -41,3 +41,17 @@ def dated(data, days, tables=("ratings",), seed=0):
         seconds = rng.integers(days * 86_400, size=len(frame))
         changed[name] = frame.assign(at=pd.to_datetime(seconds, unit="s", origin="2020-01-01", utc=True))
     return replace(data, **changed)
+
+
+def named_cells(source):
+    """The `interactions` of a Dataset or a Snapshot by id, so that two can be compared however they are numbered."""
+    data, users, items = source.interactions, source.user_ids, source.item_ids
+    axes = dict.fromkeys(("ratings", "seen", "dismissed", "dates"), (users, items))
+    axes |= dict.fromkeys(("trust", "trust_dates"), (users, users)) | {"categories": (items, source.category_ids)}
+    cells = {}
+    for name, (rows, columns) in axes.items():
+        table = getattr(data, name)
+        pairs = zip(rows.names(table.row_indices()), columns.names(table.indices), strict=True)
+        cells[name] = dict(zip(pairs, table.values.tolist(), strict=True))
+    released = {items.ids[item]: data.released[item] for item in np.flatnonzero(~np.isnan(data.released))}
+    return cells | {"released": released, "hidden": set(items.names(np.flatnonzero(data.hidden)))}

@@ -13,12 +13,15 @@ from trustgraph._util.arrays import Array, Indices
 
 
 class Vocabulary:
-    """Sorted ids, numbered from 0. Every other id gets the next number, `unknown_index`, whose rows are empty."""
+    """Sorted ids, numbered from 0, then any appended ones, sorted among themselves.
 
-    def __init__(self, ids: list[str], masked: frozenset[int] = frozenset()) -> None:
+    Every other id gets the next number, `unknown_index`, whose rows are empty.
+    """
+
+    def __init__(self, ids: list[str], masked: frozenset[int] = frozenset(), n_appended: int = 0) -> None:
         self.ids = ids
         self.masked = masked  # numbers whose ids count as unknown
-        self.unknown_index = len(ids)
+        self.unknown_index, self.first_appended = len(ids), len(ids) - n_appended
 
     @classmethod
     def of(cls, *columns: pd.Series[Any]) -> Vocabulary:
@@ -31,8 +34,11 @@ class Vocabulary:
         return self.number(name) != self.unknown_index
 
     def number(self, name: str) -> int:
-        place = bisect_left(self.ids, name)
-        return place if self.ids[place : place + 1] == [name] and place not in self.masked else self.unknown_index
+        for start, stop in ((0, self.first_appended), (self.first_appended, self.unknown_index)):
+            place = bisect_left(self.ids, name, start, stop)
+            if place < stop and self.ids[place] == name and place not in self.masked:
+                return place
+        return self.unknown_index
 
     def numbers(self, names: Sequence[str] | pd.Series[Any]) -> Indices:
         if isinstance(names, pd.Series):
@@ -43,6 +49,14 @@ class Vocabulary:
 
     def names(self, numbers: Indices | Iterable[int]) -> list[str]:
         return list(map(self.ids.__getitem__, np.asarray(numbers).tolist()))
+
+    def with_appended(self, names: Iterable[str]) -> Vocabulary:
+        """With the names that it lacked in place of any appended before. A masked id is appended as a new one."""
+        start, numbers = self.first_appended, self._numbers
+        appended = sorted({name for name in names if numbers.get(name, start) >= start})
+        if appended == self.ids[start:]:
+            return self
+        return Vocabulary(self.ids[:start] + appended, self.masked, len(appended))
 
     def unmasked(self) -> list[str]:
         return list(self._numbers) if self.masked else self.ids
@@ -56,7 +70,8 @@ class Vocabulary:
     def _numbers(self) -> dict[str, int]:
         numbers = dict(zip(self.ids, range(len(self.ids)), strict=True))
         for number in self.masked:
-            del numbers[self.ids[number]]
+            if numbers[self.ids[number]] == number:
+                del numbers[self.ids[number]]
         return numbers
 
 

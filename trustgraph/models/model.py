@@ -15,7 +15,7 @@ from trustgraph._util.arrays import Indices, Mask
 from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import Id, Ids, as_id, as_ids, listed_ids
-from trustgraph.data.interactions import UserHistories
+from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
 from trustgraph.models.explanations import Explanation, reasons_from
@@ -61,6 +61,7 @@ class Model:
     scorer: Scorer
     _source: Source | None = None  # fresh histories to fold in, in place of the fitted ones
     _title: Callable[[str], str] = str  # what a reason calls an item, given its id
+    _catalogue: Interactions | None = None  # the items' later details, for filters, in place of the scorer's
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {len(self.user_ids):,} users, {len(self.item_ids):,} items>"
@@ -128,7 +129,7 @@ class Model:
         """As `Model.recommend`, a block of users at a time, in bounded memory."""
         page = Page(n, offset, diversity)
         names = self.user_ids.ids if users is None else list(dict.fromkeys(listed_ids(users, "user")))
-        allowed = allowed_items(filters, self.scorer.interactions, self.item_ids, self.category_ids)
+        allowed = allowed_items(filters, self._catalogue or self.scorer.interactions, self.item_ids, self.category_ids)
         groups = deque[tuple[list[str], UserHistories]]()
 
         def tasks() -> Iterator[tuple[UserHistories, Mask, Page]]:

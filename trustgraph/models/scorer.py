@@ -1,6 +1,6 @@
 """What surrounds every algorithm, over indices: the fallback, clipping, filtering and tie-breaking."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,8 +45,15 @@ class Scorer:
         return self.algorithm.interactions
 
     def without_users(self, users: Indices) -> Scorer:
-        old, rest = self.algorithm, self.interactions.without_users(users)
-        return replace(self, algorithm=type(old)(rest, old.settings, old.seed, old.state))
+        return self.over(self.interactions.without_users(users))
+
+    def over(self, interactions: Interactions) -> Scorer:
+        """What was learned, with other data. Only a model that `ranks_new_data` can take new indices, for lists."""
+        old, fallback = self.algorithm, self.fallback
+        algorithm = type(old)(interactions, old.settings, old.seed, old.state)
+        biases = np.pad(fallback.state["item_biases"], (0, interactions.n_items - self.interactions.n_items))
+        state = fallback.state | {"item_biases": biases}
+        return Scorer(algorithm, Baseline(interactions, fallback.settings, fallback.seed, state), self.scale)
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Answers:
         ratings, low, high = self.algorithm.predict(query, rows, items)
