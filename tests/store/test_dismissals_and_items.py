@@ -149,8 +149,8 @@ def test_a_row_for_lists_has_the_users_dismissals_and_dates_as_a_fit_would(club)
         c=third,
     )
     for _ in ("tidy", "doubled"):
-        fold_in, rows = club._fold_in(["ann", "bo", "nobody"], None, reading.ROWS_FOR_LISTS)
-        query = fold_in.histories_for_lists(rows)
+        fold_in, rows = club._lists(["ann", "bo", "nobody"], None)
+        query = fold_in.histories(rows)
         expected = club.dataset().interactions.histories(query.users)
         assert fold_in.model.item_ids.names(query.dismissed.indices) == [first] and len(query.dates.values) >= 2
         np.testing.assert_equal((query.dismissed, query.dates), (expected.dismissed, expected.dates))

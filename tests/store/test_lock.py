@@ -200,6 +200,8 @@ def test_a_whole_read_never_mixes_the_data_from_before_and_after_a_replacement(g
     assert tables(graph.dataset()) == tables(NEW)
     graph.fit("baseline")
     lists = graph.recommend_all()
-    monkeypatch.setattr("trustgraph.service.fold_in.FoldIn.users", lambda self: pending.append(OLD) or ["new", "other"])
+    monkeypatch.setattr(
+        "trustgraph.service.live_lists.LiveLists.users", lambda self: pending.append(OLD) or ["new", "other"]
+    )
     with pytest.raises(StoreError, match="began while the lists"):
         pd.concat(lists)

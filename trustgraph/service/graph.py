@@ -22,6 +22,8 @@ from trustgraph.models.pages import ListOptions
 from trustgraph.models.registry import DEFAULT
 from trustgraph.models.settings import settings_of
 from trustgraph.service.fold_in import FoldIn, Row
+from trustgraph.service.freshness import Snapshots
+from trustgraph.service.live_lists import LiveLists
 from trustgraph.service.repository import ModelRepository
 from trustgraph.store import derived, loading, reading
 from trustgraph.store import state as states
@@ -65,7 +67,7 @@ class Graph:
     def __init__(self, database: Database, home: Path) -> None:
         self._database, self._home = database, home
         self._repository, self._editor = ModelRepository(home), Editor(database, home)
-        self._state = states.GraphState()
+        self._state, self._snapshots = states.GraphState(), Snapshots(database, self._repository)
 
     def __enter__(self) -> Self:
         return self
@@ -75,6 +77,7 @@ class Graph:
 
     def close(self) -> None:
         """Close the connection, unless its driver was given to `connect`."""
+        self._snapshots.close()
         self._database.close()
 
     @property
@@ -193,8 +196,8 @@ class Graph:
     def predict(self, user: Id, item: Id, *, model: str | None = None) -> Prediction:
         """The `user`'s predicted rating of `item`: user, item, rating, basis, low, high. `model` names a fit."""
         user, item = as_id(user, "user"), as_id(item, "item")
-        fold_in, (row,) = self._fold_in([user], model)
-        return predict_one(fold_in.model, fold_in.around(row, item), user, item)
+        fold_in, fetched = self._fold_in([user], model)
+        return predict_one(fold_in.model, fold_in.around(fetched.rows[0], item), user, item)
 
     def predict_pairs(self, pairs: Pairs, *, model: str | None = None, scheduler: Scheduler = None) -> pd.DataFrame:
         """As `Model.predict`, with the users' current data, and title and category. `model` names a fit."""
@@ -203,8 +206,12 @@ class Graph:
     def explain(self, user: Id, item: Id, *, model: str | None = None, score: float | None = None) -> Explanation:
         """As `Model.explain`, with the user's current data. `model` names a fit."""
         user, item = as_id(user, "user"), as_id(item, "item")
-        fold_in, (row,) = self._fold_in([user], model, reading.ROWS if score is None else reading.ROWS_FOR_LISTS)
-        query = fold_in.around(row, item) if score is None else fold_in.histories_for_lists([row])
+        if score is None:
+            fold_in, fetched = self._fold_in([user], model)
+            query = fold_in.around(fetched.rows[0], item)
+        else:
+            fold_in, rows = self._lists([user], model)
+            query = fold_in.histories(rows)
         title = reading.item_details(self._database, [item]).get(item, ItemDetails()).title
         return replace(explain_one(fold_in.model, query, user, item, score), title=title)
 
@@ -224,9 +231,9 @@ class Graph:
 
         `model` names a fit other than the last. The other options are those of `Model.recommend`.
         """
-        fold_in, rows = self._fold_in(list(dict.fromkeys(listed_ids(users, "user"))), model, reading.ROWS_FOR_LISTS)
+        fold_in, rows = self._lists(list(dict.fromkeys(listed_ids(users, "user"))), model)
         options = ListOptions(**filters, offset=offset, diversity=diversity, explain=explain)
-        return self._with_titled_reasons(fold_in).titled_lists(rows, n, scheduler, options)
+        return fold_in.titled_lists(rows, n, scheduler, options)
 
     def recommend_all(
         self,
@@ -240,10 +247,10 @@ class Graph:
         **filters: Unpack[Filters],
     ) -> Iterator[pd.DataFrame]:
         """As `Graph.recommend` for every user, a block of users at a time, in bounded memory."""
-        fold_in, _ = self._fold_in([], model)
+        fold_in, _ = self._lists([], model, exact=True)
         titled = reading.has_titles(self._database)
         options = ListOptions(**filters, offset=offset, diversity=diversity, explain=explain)
-        for lists in self._with_titled_reasons(fold_in).all_lists(fold_in.users(), n, scheduler, options):
+        for lists in fold_in.all_lists(fold_in.users(), n, scheduler, options):
             yield reading.with_titles(self._database, lists, always=True) if titled else lists
 
     def write_recommendations(
@@ -260,7 +267,7 @@ class Graph:
         options = ListOptions(**filters, offset=offset, diversity=diversity, explain=False)
         with self._exclusive(LISTS) as lock:
             states.require_finished(lock.state, REPLACE)
-            fold_in, _ = self._fold_in([], model)
+            fold_in, _ = self._lists([], model, exact=True)
             users = fold_in.users()
             derived.write_lists(lock, users, fold_in.all_lists(users, n, scheduler, options))
         return states.counts(self._database)["recommended"]
@@ -300,15 +307,20 @@ class Graph:
         """The `frame` with the title and category of each `item`, if any of them has one."""
         return reading.with_titles(self._database, frame)
 
-    def _fold_in(self, users: list[str], model: str | None, what: str = reading.ROWS) -> tuple[FoldIn, list[Row]]:
+    def _lists(self, users: list[str], model: str | None, exact: bool = False) -> tuple[LiveLists, list[Row]]:
+        """The users' rows, and the current model with everyone's data. `exact` waits for all of that, at any cost."""
+        fold_in, fetched = self._fold_in(users, model, LiveLists.row_parts)
+        return LiveLists.of(fold_in, self._snapshots, fetched.bookmark, exact), fetched.rows
+
+    def _fold_in(self, users: list[str], model: str | None, what: str = reading.ROWS) -> tuple[FoldIn, reading.Fetched]:
         """The users' rows, and the model that is current. One query does both while nothing has changed."""
-        version, rows = reading.fetch_rows(self._database, users, what)
-        state = self._state
+        fetched = reading.fetch_rows(self._database, users, what)
+        state, version = self._state, fetched.version
         while True:
             if version is None or version != state.version:
                 state = self._read_state()
             try:
-                return FoldIn(self._database, state, self._repository.open(state, model)), rows
+                return FoldIn(self._database, state, self._repository.open(state, model)), fetched
             except ModelError:
                 version = states.read_state(self._database).version  # a new fit may just have removed these files
                 if version == state.version:
@@ -319,13 +331,6 @@ class Graph:
         state = self._state = states.read_state(self._database)
         self._repository.prune(state)
         return state
-
-    def _with_titled_reasons[F: FoldIn](self, fold_in: F) -> F:
-        def title(item: str) -> str:
-            details = reading.item_details(self._database, [item]).get(item)
-            return details.title if details and details.title else item
-
-        return replace(fold_in, model=replace(fold_in.model, _title=title))
 
     def _read_whole[T](self, read: Callable[[states.GraphState], T]) -> T:
         """Read without the lock, but never a mixture of the data from before and after a replacement."""

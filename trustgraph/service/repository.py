@@ -46,8 +46,13 @@ class ModelRepository:
                 current = {(each.id, state.forgotten) for _, each in state.fits}
                 self._loaded = {key: model for key, model in self._loaded.items() if key in current}
                 if (model := self._loaded.get(key)) is None:
-                    model = self._loaded[key] = self._load(state, name, fit)
+                    model = self._load(state, name, fit)
+                    self._loaded = self._loaded | {key: model}  # a copy, since other threads may be reading it
         return model
+
+    def folder_of(self, state: GraphState, model: Model) -> Path | None:
+        """Where a model that `open` gave came from, unless it has been retired since."""
+        return next((self.folder(state, fit) for (fit, _), each in self._loaded.items() if each is model), None)
 
     def fits_to_keep(self, state: GraphState) -> list[tuple[str, Fit]]:
         """The current fits by name, but for those that hold someone forgotten, or can't be read and may."""

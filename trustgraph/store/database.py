@@ -41,6 +41,12 @@ OUT_OF_MEMORY = ("MemoryPoolOutOfMemoryError", "TransactionMemoryLimit", "Transa
 type Records = list[neo4j.Record]
 
 
+class BookmarkedRecords(list[neo4j.Record]):
+    """Even a read's bookmark names the database's last commit, so two that are equal show that nobody has written."""
+
+    bookmark: str | None = None
+
+
 class Database:
     """Threads and forked processes may share it. Each call has its own session, and sees the writes before it."""
 
@@ -98,8 +104,24 @@ class Database:
     def statement(self, names: str) -> str:
         return statement(names, self.schema)
 
-    def read(self, names: str, /, **parameters: object) -> Records:
-        return self.retrying(lambda session: list(session.run(self.statement(names), parameters)), neo4j.READ_ACCESS)
+    def read(self, names: str, /, **parameters: object) -> BookmarkedRecords:
+        def run(session: neo4j.Session) -> BookmarkedRecords:
+            records = BookmarkedRecords(session.run(self.statement(names), parameters))
+            records.bookmark = _bookmark_of(session)
+            return records
+
+        return self.retrying(run, neo4j.READ_ACCESS)
+
+    def bookmark(self) -> str | None:
+        """That of the last commit, once reads see it: the server names a commit a moment before it applies it."""
+
+        def run(session: neo4j.Session) -> str | None:
+            session.run(self.statement("nothing")).consume()
+            bookmark = _bookmark_of(session)
+            session.run(self.statement("nothing")).consume()  # a session's next statement waits for its bookmark
+            return bookmark
+
+        return self.retrying(run, neo4j.READ_ACCESS)
 
     def write(self, names: str, /, **parameters: object) -> Records:
         """For statements that are safe to repeat. The server commits by itself, so a paused client blocks nobody."""
@@ -189,6 +211,10 @@ class Database:
 def error_code(error: StoreError) -> str:
     """Neo4j's own name for the cause, or nothing."""
     return getattr(error.__cause__, "code", None) or ""
+
+
+def _bookmark_of(session: neo4j.Session) -> str | None:
+    return " ".join(sorted(session.last_bookmarks().raw_values)) or None
 
 
 def _may_pass(error: BaseException | None, code: str) -> bool:

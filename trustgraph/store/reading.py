@@ -1,8 +1,9 @@
 """Users' rows and whole Datasets out of the graph, in statements of bounded size, while others may be writing."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import batched, chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,15 +29,21 @@ WHOLE_ROWS = "their_rows and_dismissed"
 ROWS_FOR_LISTS = f"{WHOLE_ROWS} and_followers minor_time=no_time"
 
 
-def fetch_rows(database: Database, users: Sequence[str], what: str = ROWS) -> tuple[str | None, list[Any]]:
-    """The state's version, and a raw row for each of the users in order. An unknown user's row is empty."""
+class Fetched(NamedTuple):
+    version: str | None  # the state's
+    rows: list[Any]
+    bookmark: str | None
+
+
+def fetch_rows(database: Database, users: Sequence[str], what: str = ROWS) -> Fetched:
+    """A raw row for each of the users in order. An unknown user's row is empty."""
     names = f"given_users {what} with_version"
-    empty, found, version = NO_ROW[1:], {}, None
+    empty, found = NO_ROW[1:], {}
     for start in range(0, max(len(users), 1), PAGE):
         page = users[start : start + PAGE]
-        *rows, (version,) = database.read(names, users=page, most=MOST_EDGES)
+        *rows, (version,) = records = database.read(names, users=page, most=MOST_EDGES)
         found.update({row[0]: row for (row,) in rows})
-    return version, [found.get(user) or (user, *empty) for user in users]
+    return Fetched(version, [found.get(user) or (user, *empty) for user in users], records.bookmark)
 
 
 def valid_rows(
@@ -70,21 +77,25 @@ def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tupl
 def read_dataset(database: Database, scales: Scales, times: bool = True) -> Dataset:
     """All users' data. What is invalid is left out, with a warning and a note."""
     with task("Reading the graph"):
-        found = fetch_rows(database, list(user_ids(database)), WHOLE_ROWS if times else f"{WHOLE_ROWS} {_UNDATED}")[1]
-        rows, faults = valid_rows(database, found, scales.rating)
-        del found
-        items = [row for row in _pages(database, "page_of_item_details") if is_id(row[0])]
+        edges, faults = read_edges(database, list(user_ids(database)), scales, times)
+        items = [row for row in pages_of(database, "page_of_item_details") if is_id(row[0])]
         details = details_of(items)
         faults += unread_details(items, details, database.schema)
-        return Dataset(
-            rows.ratings.frame(rows.users, ("user", "item", "rating")),
-            rows.trust.frame(rows.users, ("truster", "trustee", "value")),
-            rows.seen.frame(rows.users, ("user", "item")),
-            items_frame(details),
-            scales,
-            untidy.report(faults + untidy.invalid_nodes(database)),
-            dismissed=rows.dismissed.frame(rows.users, ("user", "item")),
-        )
+        notes = untidy.report(faults + untidy.invalid_nodes(database))
+        return replace(edges, items=items_frame(details), notes=notes)
+
+
+def read_edges(database: Database, users: list[str], scales: Scales, times: bool = True) -> tuple[Dataset, list[str]]:
+    """These users' edges, and what had to be left out."""
+    what = WHOLE_ROWS if times else f"{WHOLE_ROWS} {_UNDATED}"
+    rows, faults = valid_rows(database, fetch_rows(database, users, what).rows, scales.rating)
+    return Dataset(
+        rows.ratings.frame(rows.users, ("user", "item", "rating")),
+        rows.trust.frame(rows.users, ("truster", "trustee", "value")),
+        rows.seen.frame(rows.users, ("user", "item")),
+        scales=scales,
+        dismissed=rows.dismissed.frame(rows.users, ("user", "item")),
+    ), faults
 
 
 def read_trust(database: Database, sources: Sequence[str] | None = None) -> Dataset:
@@ -103,11 +114,7 @@ def read_trust(database: Database, sources: Sequence[str] | None = None) -> Data
 
 def user_ids(database: Database) -> Iterator[str]:
     """Every user with a valid id, in order. Nothing is read until the first is asked for."""
-    return filter(is_id, _pages(database, "page_of_users"))
-
-
-def item_ids(database: Database) -> Iterator[str]:
-    return _pages(database, "page_of_items")
+    return filter(is_id, pages_of(database, "page_of_users"))
 
 
 def known_users(database: Database, users: Sequence[str]) -> set[str]:
@@ -123,7 +130,7 @@ def item_details(database: Database, items: Sequence[str]) -> Details:
 
 def invalid_details(database: Database) -> list[str]:
     """What is wrong with each release date or flag that can't be read."""
-    items = [row for row in _pages(database, "page_of_odd_item_details") if is_id(row[0])]
+    items = [row for row in pages_of(database, "page_of_odd_item_details") if is_id(row[0])]
     return unread_details(items, details_of(items), database.schema)
 
 
@@ -151,8 +158,8 @@ def _doubtful(rows: list[Any], scale: Range) -> list[Any]:
     return _doubtful(rows[:half], scale) + _doubtful(rows[half:], scale) if half else rows
 
 
-def _pages(database: Database, name: str) -> Iterator[Any]:
+def pages_of(database: Database, name: str, **parameters: object) -> Iterator[Any]:
     after = ""
     while after is not None:
-        after, rows = database.read(name, after=after, page=PAGE)[0]
+        after, rows = database.read(name, after=after, page=PAGE, **parameters)[0]
         yield from rows

@@ -165,6 +165,11 @@ def require_finished(state: GraphState, *commands: str) -> None:
             )
 
 
+def require_same_data(state: GraphState, earlier: GraphState) -> None:
+    if state.replaced != earlier.replaced:
+        raise StoreError("A `load --replace` began while the lists were being made. Ask for them again.")
+
+
 def keys_of(ids: Sequence[str]) -> Array:
     """Hashes by which the graph remembers who was removed, without keeping any id. Signed, as Neo4j's integers are."""
     return stable_keys(ids).view(np.int64)

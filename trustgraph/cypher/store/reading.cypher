@@ -83,11 +83,6 @@ RETURN ids[-1], ids;
 MATCH (n:Item) WHERE n.id > $after
 WITH n, n.id AS id ORDER BY id LIMIT $page
 
-// name: page_of_items
-%next_items
-WITH collect(id) AS ids
-RETURN ids[-1], ids;
-
 // name: item_details
 // Of the item n. The date and the flag come as text, since the driver fails on some values that other clients may write.
 [n.id, n.title, n.category] + [given IN [n.released, n.hidden] |

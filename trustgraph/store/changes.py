@@ -1,0 +1,106 @@
+"""What any client has changed in the graph since a snapshot of it, with no help from that client.
+
+The server sums sin(a·node + b·value + days + kind) over each user's edges, where node numbers the edge's end. The same
+sum over the snapshot's arrays shows whose rows to fetch. So nothing is stored for this, and a row that was read
+in the middle of a change is mended the next time.
+"""
+
+from collections.abc import Callable
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trustgraph._util.arrays import Floats
+from trustgraph.data.ids import is_id
+from trustgraph.data.interactions import Interactions
+from trustgraph.data.vocabulary import Vocabulary
+from trustgraph.sparse.csr import CSR
+from trustgraph.store.database import Database
+from trustgraph.store.item_details import ItemDetails, details_of
+from trustgraph.store.reading import pages_of
+
+BY_NODE, BY_VALUE = 0.7548776662466927, 0.5698402909980532  # irrational, so that no two changes cancel
+ROUNDING = 1e-9
+
+
+class Nodes(NamedTuple):
+    """The users or the items, as one pass over the graph found them."""
+
+    ids: list[str]
+    numbers: list[int]  # the server's own
+    details: list[Any]  # a row for each item that has more than an id and a title
+
+    def numbers_by_index(self, vocabulary: Vocabulary) -> Floats:
+        """NaN where the graph has no such node."""
+        numbers = np.full(len(vocabulary) + 1, np.nan)
+        numbers[vocabulary.numbers(self.ids)] = self.numbers
+        numbers[-1] = np.nan
+        return numbers
+
+
+def scan_items(database: Database, check: Callable[[], None]) -> Nodes:
+    """`check` is called after each statement, and may raise to end the scan."""
+    return _scan(database, "page_of_item_nodes", check)
+
+
+def changed_users(
+    database: Database,
+    items: Nodes,
+    data: Interactions,
+    user_ids: Vocabulary,
+    item_ids: Vocabulary,
+    check: Callable[[], None],
+) -> list[str]:
+    """Those whose edges may not be the ones in `data`, whether they are new, still there or gone."""
+    users = _scan(database, "page_of_user_nodes", check)
+    people, things = users.numbers_by_index(user_ids), items.numbers_by_index(item_ids)
+    tables = {
+        "rating_checksums": (data.ratings, data.dates, things),
+        "trust_checksums": (data.trust, data.trust_dates, people),
+        "seen_checksums": (data.seen, data.dates, things),
+        "dismissal_checksums": (data.dismissed, CSR.empty(data.n_users), things),
+    }
+    numbers, places = np.unique(np.array(users.numbers, np.int64), return_inverse=True)  # one may come twice
+    found, expected = np.zeros(len(numbers) + 1), np.zeros(data.n_users)
+    for kind, (name, (edges, dates, nodes)) in enumerate(tables.items()):
+        ((starts, checksums),) = database.read(name, kind=kind, by_node=BY_NODE, by_value=BY_VALUE)
+        found[pd.Index(numbers).get_indexer(pd.Index(starts))] += (
+            checksums  # a node that is no user gets the last place
+        )
+        days = dates.at(edges.row_indices(), edges.indices, 0.0) if len(dates.indices) else 0.0
+        expected += edges.sums(np.sin(nodes[edges.indices] * BY_NODE + edges.values * BY_VALUE + days + kind))
+        check()
+    same = np.abs(expected[user_ids.numbers(users.ids)] - found[places]) < ROUNDING
+    gone = user_ids.names(np.flatnonzero(np.isnan(people) & (expected != 0)))
+    return [*filter(is_id, compress(users.ids, (~same).tolist())), *gone]
+
+
+def changed_items(
+    items: Nodes, before: Nodes | None, data: Interactions, item_ids: Vocabulary
+) -> tuple[dict[str, ItemDetails], list[str]]:
+    """The details of the items that are new or may differ from `data`, and the ids that the graph no longer has.
+
+    `before` is the scan that `data` was last updated from, if any.
+    """
+    if before is None:
+        described = (data.categories.sizes() > 0) | data.hidden | ~np.isnan(data.released)
+        old: dict[str, Any] = dict.fromkeys(item_ids.names(np.flatnonzero(described)))
+    else:
+        old = {row[0]: row for row in before.details}
+    rows = [row for row in items.details if old.pop(row[0], None) != row]
+    new = compress(items.ids, (item_ids.numbers(items.ids) == item_ids.unknown_index).tolist())
+    details = dict.fromkeys([*old, *new], ItemDetails()) | details_of(rows)
+    gone = item_ids.names(np.flatnonzero(np.isnan(items.numbers_by_index(item_ids)[:-1])))
+    return {item: each for item, each in details.items() if is_id(item)}, gone
+
+
+def _scan(database: Database, name: str, check: Callable[[], None]) -> Nodes:
+    nodes = Nodes([], [], [])
+    for ids, numbers, details in pages_of(database, name):
+        nodes.ids.extend(ids)
+        nodes.numbers.extend(numbers)
+        nodes.details.extend(details)
+        check()
+    return nodes
