@@ -15,7 +15,7 @@ from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 DEPTHS = 128, 256, 512  # how many candidates a user gets
 HISTORIES = 8, 24  # the most items for each depth but the last; a longer history points to more items
 CANDIDATES_AT_ONCE = 32_768
-POPULARITY = 0.07  # its weight in the retrieval score
+POPULARITY, DEMAND = 0.07, 1.0  # the weight of an item's count in the retrieval score, or with dates of its demand
 
 
 class Retrieved(NamedTuple):
@@ -41,8 +41,8 @@ class CandidateGenerator:
         self._linked = [signal for signal in self.signals.values() if isinstance(signal, LinkSignal)]
         priors = {signal: signal.prior for signal in self.signals.values() if signal.prior is not None}
         self._scaling, self._prior = list(priors), np.prod([*priors.values()], axis=0, dtype=np.float32)
-        counts = data.counts + (0.1 if data.released is None else 1.1)
-        self._popularity = (POPULARITY * counts / np.linalg.norm(data.counts + 0.1)).astype(np.float32)
+        weight = POPULARITY if data.released is None else DEMAND
+        self._popularity = (weight * data.exposure / np.linalg.norm(data.counts + 0.1)).astype(np.float32)
         self._favourites = np.argsort(-self._prior * self._popularity, kind="stable").astype(np.int32)
 
     def batches(self, feedback: ImplicitFeedback) -> list[tuple[Indices, int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,22 +11,32 @@ from trustgraph._util.arrays import Floats, Mask
 from trustgraph.data.clock import Clock
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.blend.signals.corpus import Corpus
-from trustgraph.models.blend.signals.feedback import FeedbackScale
+from trustgraph.models.blend.signals.feedback import FeedbackScale, ImplicitFeedback
+from trustgraph.sparse.csr import indptr_of
 
 FOLDS = 6
 ROUNDS = 12  # on small data, which is dealt into folds more than once
 HORIZON = 60.0  # days: how far ahead lists look
 LEAST_HORIZONS = 20  # in the data's span, so that a young site gets a shorter horizon
 WINDOWS = 12
+WINDOWS_PER_TABLES = 3
+VISIT_WEIGHT = 0.3  # of a list made part of the way through a window, beside one made at its start
 LEAST_WINDOW = 0.005  # of the dated likes
 LEAST_PAST = 0.25  # of all likes, before the earliest window
 LEAST_DATED = 1 / 3  # of all likes
 
 
+class Task(NamedTuple):
+    histories: ImplicitFeedback  # what each user has told the ranker
+    held_out: Mask  # of the whole corpus's likes
+    weight: float = 1.0
+
+
 class Holdout(NamedTuple):
     known: Corpus
-    held_out: Mask  # of the whole corpus's likes
+    earlier: Corpus  # what tables are built from; holdouts in a row share it, as answers do between fits
     allowed: Mask  # items
+    tasks: list[Task]
 
 
 def horizon_of(interactions: Interactions) -> float:
@@ -49,26 +59,44 @@ def window_bounds(ages: Floats) -> list[float]:
     return bounds
 
 
-def windows(data: Corpus, scale: FeedbackScale, bounds: list[float]) -> Iterator[Holdout]:
-    """Each window's likes, with the data as it was at the window's start. What has no date counts as earlier."""
-    feedback, dates, ages = data.feedback, data.interactions.trust_dates, data.feedback.ages
+def windows(data: Corpus, scale: FeedbackScale, bounds: list[float], rng: np.random.Generator) -> Iterator[Holdout]:
+    """Each window's likes, to be found from the data at its start, and the later ones from the user's first few too."""
+    ages = data.feedback.ages
+    for group in batched(pairwise(bounds), WINDOWS_PER_TABLES, strict=False):
+        pasts = [_as_it_was(data, scale, start) for _, start in group]
+        for (end, start), known in zip(group, pasts, strict=True):
+            assert known.released is not None
+            allowed, inside = np.isfinite(known.released), (ages > end) & (ages <= start)
+            allowed[known.feedback.likes.indices] = True
+            tasks = [Task(known.feedback, inside), _visit(data.feedback, known.feedback, inside, start, rng)]
+            yield Holdout(known, pasts[-1], allowed, tasks)
+
+
+def _as_it_was(data: Corpus, scale: FeedbackScale, age: float) -> Corpus:
+    """What has no date counts as earlier."""
+    now, dates = data.feedback, data.interactions.trust_dates
+    later, kept = dates.where(scale.ages(dates.values) <= age), now.ages > age
+    followers = now.followers.without(later.transposed(later.n_rows()))
+    people = now.trustees.without(later), followers, now.distrusted.without(later)
+    past = ImplicitFeedback(now.users, now.likes.where(kept), now.ages[kept] - age, *people)
     assert data.released is not None
-    for end, start in pairwise(bounds):
-        past = replace(feedback.where(ages > start), ages=ages[ages > start] - start)
-        later = dates.where(scale.ages(dates.values) <= start)
-        trustees, distrusted = past.trustees.without(later), past.distrusted.without(later)
-        past = replace(
-            past,
-            trustees=trustees,
-            distrusted=distrusted,
-            followers=past.followers.without(later.transposed(later.n_rows())),
-        )
-        degrees = past.contacts.sums(data.influence[past.contacts.indices])
-        released = np.where(data.released > start, data.released - start, np.inf)
-        allowed = np.isfinite(released)
-        allowed[past.likes.indices] = True
-        known = replace(data, feedback=past, degrees=degrees, released=released)
-        yield Holdout(known, (ages > end) & (ages <= start), allowed)
+    released = np.where(data.released > age, data.released - age, np.inf)
+    return replace(
+        data, feedback=past, degrees=past.contacts.sums(data.influence[past.contacts.indices]), released=released
+    )
+
+
+def _visit(now: ImplicitFeedback, past: ImplicitFeedback, inside: Mask, start: float, rng: np.random.Generator) -> Task:
+    """Stop each user after a random number of their likes in the window, as when they rate and then ask for a list."""
+    cells = np.flatnonzero(inside)
+    users = now.likes.row_indices()[cells]
+    cells = cells[np.lexsort((rng.random(len(cells)), -now.ages[cells], users))]
+    sizes = np.bincount(users, minlength=len(now.users))
+    told = np.arange(len(cells)) - indptr_of(sizes)[users] <= (rng.random(len(sizes)) * (sizes - 1))[users]
+    kept, held_out = now.ages > start, np.zeros_like(inside)
+    kept[cells[told]] = held_out[cells[~told]] = True
+    histories = replace(past, likes=now.likes.where(kept), ages=np.maximum(now.ages[kept] - start, 0))
+    return Task(histories, held_out, VISIT_WEIGHT)
 
 
 def folds(data: Corpus, rng: np.random.Generator) -> Iterator[Holdout]:
@@ -77,4 +105,5 @@ def folds(data: Corpus, rng: np.random.Generator) -> Iterator[Holdout]:
     for _ in range(ROUNDS // FOLDS):
         dealt = rng.integers(FOLDS, size=len(data.feedback.ages))
         for fold in range(FOLDS):
-            yield Holdout(replace(data, feedback=data.feedback.where(dealt != fold)), dealt == fold, allowed)
+            known = replace(data, feedback=data.feedback.where(dealt != fold))
+            yield Holdout(known, known, allowed, [Task(known.feedback, dealt == fold)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from trustgraph._util.progress import task
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State
 from trustgraph.models.blend.ranking.candidates import CandidateGenerator, Retrieved
-from trustgraph.models.blend.ranking.holdouts import folds, horizon_of, window_bounds, windows
+from trustgraph.models.blend.ranking.holdouts import Task, folds, horizon_of, window_bounds, windows
 from trustgraph.models.blend.ranking.softmax import UNTRAINED, train
 from trustgraph.models.blend.signals import all_signals
 from trustgraph.models.blend.signals.base import Signal
@@ -21,7 +22,7 @@ from trustgraph.models.blend.signals.feedback import NEUTRAL, FeedbackScale
 from trustgraph.sparse.csr import CSR
 
 ENOUGH_LISTS = 50_000
-LEAST_WINDOWS = 3  # among which those are shared, since one window's hits say little about the next
+SHARES = 6  # no window's task gets more than one such part of them, since one window's hits say little about the next
 LEAST_LIKES = 300  # below this the retrieval score ranks alone
 SAMPLE = 64  # candidates in a training list
 HARDEST = 24  # of those, the best by the retrieval score
@@ -52,19 +53,20 @@ def learn_ranker(interactions: Interactions, influence: Floats, seed: int) -> St
     dated = np.count_nonzero(wanted & (data.feedback.ages <= bounds[-1])) >= LEAST_LIKES
     data = data if dated else replace(data, released=None)
     kinds = [kind for kind in all_signals().values() if dated or not kind.dated]
-    holdouts, most = (
-        (windows(data, scale, bounds), ENOUGH_LISTS // LEAST_WINDOWS) if dated else (folds(data, rng), ENOUGH_LISTS)
-    )
-    lists, room = list[TrainingLists](), ENOUGH_LISTS
+    holdouts = windows(data, scale, bounds, rng) if dated else folds(data, rng)
+    lists, room, most = list[TrainingLists](), ENOUGH_LISTS, ENOUGH_LISTS // (SHARES if dated else 1)
+    tables = lru_cache(1)(lambda corpus: tables_of(corpus, kinds, rng))
     with task("Learning to rank"):
-        for known, held_out, allowed in holdouts if wanted.sum() >= LEAST_LIKES else ():
-            relevant = likes.where(held_out & wanted)
-            users = rng.permutation(np.flatnonzero(relevant.sizes()))[: min(room, most)]
-            generator = CandidateGenerator(known, tables_of(known, kinds, rng), kinds)
-            lists += training_lists(generator, relevant, allowed, users, rng)
-            room -= len(users)
-            if room < len(users) / 2:
+        for known, earlier, allowed, tasks in holdouts if wanted.sum() >= LEAST_LIKES else ():
+            generator, count = CandidateGenerator(known, tables(earlier), kinds), 0
+            for each in tasks:
+                relevant = likes.where(each.held_out & wanted)
+                users = rng.permutation(np.flatnonzero(relevant.sizes()))[: min(room, most)]
+                lists += training_lists(generator, each, relevant, allowed, users, rng)
+                count, room = count + len(users), room - len(users)
+            if room < count / 2:
                 break
+        tables.cache_clear()
         state = tables_of(data, kinds, rng) | {"signals": np.array([kind.name for kind in kinds]), **UNTRAINED}
         if any(len(each.gains) for each in lists):
             offsets, features, gains = map(np.concatenate, zip(*lists, strict=True))
@@ -78,10 +80,10 @@ def tables_of(data: Corpus, kinds: Iterable[type[Signal]], rng: np.random.Genera
 
 
 def training_lists(
-    generator: CandidateGenerator, relevant: CSR, allowed: Mask, users: Indices, rng: np.random.Generator
+    generator: CandidateGenerator, given: Task, relevant: CSR, allowed: Mask, users: Indices, rng: np.random.Generator
 ) -> list[TrainingLists]:
     """Samples of the users' candidates, where those hold a relevant item. A user counts by influence / √(relevant)."""
-    feedback = generator.data.feedback
+    feedback = given.histories
     batches = generator.batches(feedback.take(users))
     streams = rng.spawn(len(batches))
 
@@ -94,7 +96,7 @@ def training_lists(
             np.take_along_axis(retrieved.items, places, 1),
             np.take_along_axis(retrieved.sums, places[None], 2),
         )
-        weights = generator.data.influence[some] / np.sqrt(theirs.sizes())
+        weights = given.weight * generator.data.influence[some] / np.sqrt(theirs.sizes())
         gains = np.take_along_axis(np.where(likes > NEUTRAL, 1, likes), places, 1) * weights[:, None]
         hit = np.flatnonzero(gains.any(axis=1))
         offsets, features = generator.features(

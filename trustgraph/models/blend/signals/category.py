@@ -13,6 +13,7 @@ from trustgraph.models.blend.signals.feedback import ImplicitFeedback, unit_rows
 from trustgraph.sparse.csr import CSR
 
 HALF_LIVES = 0.5, 3.0, np.inf  # of a user's interest in a category, in horizons before their last item
+DATED_WEIGHT = 10.0  # categories retrieve more where they can point to what is in demand
 PRIOR = 2.0  # how many items' worth of everyone's interests each user starts with
 
 
@@ -27,10 +28,13 @@ class Category(LinkSignal):
 
     @cached_property
     def table(self) -> CSR:
-        demand = self.data.demand + (1 if self.data.released is None else 0.01)
+        dated = self.data.released is not None
+        demand = self.data.demand + (0.02 if dated else 1)
         members = self._categories.scaled(demand).transposed(self._categories.indices.max(initial=-1) + 1)
         best = members.scaled(1 / (members.sums() + 10)).best(LINKS)
-        return as_table(best.with_values(best.values * ((self.data.counts + 1) / demand)[best.indices]))
+        if dated:  # the prior brings the demand back in
+            best = best.with_values(DATED_WEIGHT * best.values * (self.data.exposure / demand)[best.indices])
+        return as_table(best)
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         return categories_of(feedback.items, self._categories)

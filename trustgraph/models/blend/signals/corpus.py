@@ -1,5 +1,6 @@
 """Everyone's feedback at one time, with the counts and tables that signals share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ LONGEST_ROW = 1000
 SHRINKAGE = 5.0
 RECENT = 1.5  # the half-life of recent likes, in horizons
 MEMORY = 6.0  # that of the likes behind links
+DEMAND_POWER = 1.7  # demand fades by a power law: quickly at first, and slowly later
 FLOOR = 0.05  # what is left of a like behind links, however old
 RELEASE = 0.5  # how many likes an item's release counts as
 
@@ -52,7 +54,14 @@ class Corpus:
     @cached_property
     def demand(self) -> Floats:
         """How much each item is wanted now: its trend, or with no dates its count."""
-        return self.counts if self.released is None else self.trend(RECENT) + 0.2 * self.trend(MEMORY)
+        if self.released is None:
+            return self.counts
+        return self._decayed_count(lambda ages: (1 + ages) ** -DEMAND_POWER)
+
+    @cached_property
+    def exposure(self) -> Floats:
+        """The part of demand that links already hold, since a well-known item has more of them."""
+        return self.counts + 0.1 if self.released is None else np.sqrt(self.counts + 1)
 
     def item_sums(self, values: Floats | float) -> Floats:
         """Of values given like by like."""
@@ -65,10 +74,17 @@ class Corpus:
 
     def trend(self, half_life: float, weights: Floats | float = 1.0) -> Floats:
         """Each item's decayed count, in which a lukewarm rating counts for less and a dislike for nothing."""
+        return self._decayed_count(lambda ages: np.exp2(ages / -half_life), weights)
+
+    def _decayed_count(self, decay: Callable[[Floats], Floats], weights: Floats | float = 1.0) -> Floats:
         assert self.released is not None
+        sums = self.item_sums(weights * self._warmth * decay(self.feedback.ages))
+        return np.asarray(sums + RELEASE * decay(self.released))
+
+    @cached_property
+    def _warmth(self) -> Floats:
         likes = self.feedback.likes.values
-        counted = weights * (0.3 + 0.7 * likes) * (likes > 0) * self.feedback.decayed(half_life).values
-        return np.asarray(self.item_sums(counted) + RELEASE * np.exp2(-self.released / half_life))
+        return np.asarray((0.3 + 0.7 * likes) * (likes > 0))
 
     @cached_property
     def sampled(self) -> ImplicitFeedback:

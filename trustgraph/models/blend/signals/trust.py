@@ -30,11 +30,11 @@ class Followers(PeopleSignal):
 
 
 class RecentTrustees(Trustees):
-    name, weight, dated = "recent_trustees", 2.0, True
+    name, weight, dated = "recent_trustees", 0.3, True
 
 
 class RecentFollowers(Followers):
-    name, weight, dated = "recent_followers", 2.0, True
+    name, weight, dated = "recent_followers", 0.3, True
 
 
 class Circle(LinkSignal):

@@ -32,7 +32,7 @@ class UserKNN(PeopleSignal):
 class RecentUserKNN(UserKNN):
     """The same among those who are active now."""
 
-    name, weight, dated = "recent_alike", 2.0, True
+    name, weight, dated = "recent_alike", 1.0, True
 
     def __init__(self, data: Corpus, state: State) -> None:
         super().__init__(data, state)
