@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import batched, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +17,10 @@ FOLDS = 6
 ROUNDS = 12  # on small data, which is dealt into folds more than once
 HORIZON = 60.0  # days: how far ahead lists look
 LEAST_HORIZONS = 20  # in the data's span, so that a young site gets a shorter horizon
-WINDOWS = 12
-WINDOWS_PER_TABLES = 3
+WINDOWS = 6, 24  # the least and the most
+WINDOWED_LIKES = 8_000_000  # gone through for all windows together
+NEW_TABLES = 2, 5, 10, 16  # the windows, from the latest back, at which tables are built anew
+FADING = 0.93  # a window's weight beside the next one's
 VISIT_WEIGHT = 0.3  # of a list made part of the way through a window, beside one made at its start
 LEAST_WINDOW = 0.005  # of the dated likes
 LEAST_PAST = 0.25  # of all likes, before the earliest window
@@ -48,7 +49,8 @@ def horizon_of(interactions: Interactions) -> float:
 def window_bounds(ages: Floats) -> list[float]:
     """The ages at which windows begin, from the latest back, after -1. There are none where too little is dated."""
     dated, bounds = np.sort(ages[np.isfinite(ages)]), [-1.0]
-    while len(bounds) <= WINDOWS and len(dated) >= max(LEAST_DATED * len(ages), 1):
+    most = np.clip(WINDOWED_LIKES // max(len(ages), 1), *WINDOWS)
+    while len(bounds) <= most and len(dated) >= max(LEAST_DATED * len(ages), 1):
         least = int(np.searchsorted(dated, bounds[-1], "right") + LEAST_WINDOW * len(dated))
         if least >= len(dated):
             break
@@ -62,14 +64,18 @@ def window_bounds(ages: Floats) -> list[float]:
 def windows(data: Corpus, scale: FeedbackScale, bounds: list[float], rng: np.random.Generator) -> Iterator[Holdout]:
     """Each window's likes, to be found from the data at its start, and the later ones from the user's first few too."""
     ages = data.feedback.ages
-    for group in batched(pairwise(bounds), WINDOWS_PER_TABLES, strict=False):
-        pasts = [_as_it_was(data, scale, start) for _, start in group]
-        for (end, start), known in zip(group, pasts, strict=True):
+    for group in filter(len, np.split(np.arange(len(bounds) - 1), NEW_TABLES)):
+        earlier = _as_it_was(data, scale, bounds[group[-1] + 1])
+        for number in group.tolist():
+            (end, start), weight = bounds[number : number + 2], FADING**number
+            known = earlier if number == group[-1] else _as_it_was(data, scale, start)
             assert known.released is not None
             allowed, inside = np.isfinite(known.released), (ages > end) & (ages <= start)
             allowed[known.feedback.likes.indices] = True
-            tasks = [Task(known.feedback, inside), _visit(data.feedback, known.feedback, inside, start, rng)]
-            yield Holdout(known, pasts[-1], allowed, tasks)
+            visit = _visit(data.feedback, known.feedback, inside, start, rng)
+            yield Holdout(
+                known, earlier, allowed, [Task(known.feedback, inside, weight), Task(*visit, weight * VISIT_WEIGHT)]
+            )
 
 
 def _as_it_was(data: Corpus, scale: FeedbackScale, age: float) -> Corpus:
@@ -86,7 +92,9 @@ def _as_it_was(data: Corpus, scale: FeedbackScale, age: float) -> Corpus:
     )
 
 
-def _visit(now: ImplicitFeedback, past: ImplicitFeedback, inside: Mask, start: float, rng: np.random.Generator) -> Task:
+def _visit(
+    now: ImplicitFeedback, past: ImplicitFeedback, inside: Mask, start: float, rng: np.random.Generator
+) -> tuple[ImplicitFeedback, Mask]:
     """Stop each user after a random number of their likes in the window, as when they rate and then ask for a list."""
     cells = np.flatnonzero(inside)
     users = now.likes.row_indices()[cells]
@@ -96,7 +104,7 @@ def _visit(now: ImplicitFeedback, past: ImplicitFeedback, inside: Mask, start: f
     kept, held_out = now.ages > start, np.zeros_like(inside)
     kept[cells[told]] = held_out[cells[~told]] = True
     histories = replace(past, likes=now.likes.where(kept), ages=np.maximum(now.ages[kept] - start, 0))
-    return Task(histories, held_out, VISIT_WEIGHT)
+    return histories, held_out
 
 
 def folds(data: Corpus, rng: np.random.Generator) -> Iterator[Holdout]:

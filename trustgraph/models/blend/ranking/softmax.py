@@ -27,16 +27,22 @@ def add_outputs(inner: Floats, outer: Floats, features: Floats, logits: Floats) 
 
     Features are [list, feature, place]. BLAS would round by position, so a filter would change an item's score.
     """
-    unit = np.empty(features.shape[2], np.float32)
+    unit, width = np.empty(features.shape[2], np.float32), features.shape[1]
     for row in range(len(features)):
+        x, outputs = features[row], logits[row]
         for h in range(len(outer)):
             unit[:] = inner[h, 0]
-            for k in range(features.shape[1]):
-                feature, weight = features[row, k], inner[h, k + 1]
+            for k in range(0, width - 3, 4):  # four at a time, since loading and storing `unit` is the cost
+                a, b, c, d = inner[h, k + 1], inner[h, k + 2], inner[h, k + 3], inner[h, k + 4]
                 for place in range(len(unit)):
-                    unit[place] += weight * feature[place]
+                    unit[place] += (a * x[k, place] + b * x[k + 1, place]) + (c * x[k + 2, place] + d * x[k + 3, place])
+            for k in range(width - width % 4, width):
+                a = inner[h, k + 1]
+                for place in range(len(unit)):
+                    unit[place] += a * x[k, place]
+            a = outer[h]
             for place in range(len(unit)):
-                logits[row, place] += outer[h] * max(unit[place], np.float32(0))
+                outputs[place] += a * max(unit[place], np.float32(0))
 
 
 def loss_gradient(offsets: Floats, gains: Floats, outputs: Floats) -> Floats:
