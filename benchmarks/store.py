@@ -4,7 +4,11 @@ python -m benchmarks.store [SET]
 """
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
+from itertools import cycle
+from threading import Event
+from time import perf_counter
 
 import numpy as np
 
@@ -13,6 +17,7 @@ from benchmarks.inputs import load_command, named
 from benchmarks.timing import TRUSTGRAPH, process, scratch_server, show, timed
 
 QUERIES = 2_000
+WRITES_A_SECOND, WRITING_SECONDS = 20, 60
 LOAD_ROUNDS = 5  # one round's ratios may be off by a tenth
 LOAD_CSV = """
 LOAD CSV FROM 'file:///{file}' AS row
@@ -74,6 +79,33 @@ def latencies(graph: tg.Graph, data: tg.Dataset) -> None:
             show(f"{name}, {who}: median ms, 99th percentile ms, round trips", median, tail, median / medians[0])
 
 
+def fresh_lists(graph: tg.Graph, data: tg.Dataset) -> None:
+    """A list just after someone else's rating, and then lists while another thread rates all the time."""
+    rng, done = np.random.default_rng(0), Event()
+    users, items = (rng.choice(ids.ids, QUERIES).tolist() for ids in (data.user_ids, data.item_ids))
+
+    def write() -> None:
+        for user, item in cycle(zip(users, items, strict=True)):
+            graph.rate(user, item, data.interactions.scale[1])
+            if done.wait(1 / WRITES_A_SECOND):
+                return
+
+    waits = []
+    for number, user in enumerate(users[:5]):
+        graph.rate(user, f"new item {number}", data.interactions.scale[1])
+        waits.append(timed(graph.recommend, users[-1])[1])
+    show("recommend after another's rating, median s", np.median(waits))
+    with ThreadPoolExecutor(1) as pool:
+        writer, times, end = pool.submit(write), [], perf_counter() + WRITING_SECONDS
+        try:
+            while perf_counter() < end:
+                times.append(timed(graph.recommend, users[len(times) % QUERIES])[1] * 1000)
+        finally:
+            done.set()
+        writer.result()
+    show("recommend beside a writer: median ms, 99th percentile ms", *np.percentile(times, [50, 99]))
+
+
 def explore(graph: tg.Graph) -> None:
     with graph.driver.session(notifications_min_severity="OFF") as session:
         for file in sorted(files("trustgraph.cypher").joinpath("explore").iterdir(), key=str):
@@ -95,3 +127,4 @@ if __name__ == "__main__":
         show("Graph.write_recommendations, s", timed(graph.write_recommendations)[1])
         latencies(graph, data)
         explore(graph)
+        fresh_lists(graph, data)

@@ -17,6 +17,7 @@ from trustgraph.errors import StoreError
 from trustgraph.models.snapshot import later_model
 from trustgraph.service import freshness
 from trustgraph.store import changes, reading
+from trustgraph.store.local.server import LocalServer
 
 FRIENDS = ["bo", "cy", "dee", "eli", "fay", "gus", "hal", "ida"]
 EDGE = "MERGE (u:User {id: $user}) MERGE (i:Item {id: $item}) "
@@ -291,6 +292,20 @@ def test_each_of_many_writers_sees_their_own_writes_in_others_lists(club, monkey
         list(pool.map(work, FRIENDS[:6]))
     assert_caught_up(club, ["ann", "bo"])
     assert not caplog.records
+
+
+def test_lists_stay_fresh_through_a_restart_of_the_server(tmp_path, caplog):
+    server = LocalServer(tmp_path / "home")
+    try:
+        with tg.connect() as graph:
+            graph.rate("ann", "dune", 4)
+            graph.fit("popular")
+            assert listed(graph) == []
+            graph.rate("bo", "emma", 5)
+            server.stop()
+            assert listed(graph) == ["emma"] and not caplog.records
+    finally:
+        server.stop()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -18,5 +18,8 @@ def test_the_store_works_under_any_names(graph, tmp_path):
     other.rate("ann", "new", 3)
     other.forget("bo")
     assert len(other.recommend("ann")) and not other.status()["invalid"]
+    other.fit("trending")
+    other.rate("cy", "newer", 5)
+    assert len(next(other.recommend_all(allow=["newer"])))
     names = cypher(graph, "MATCH (n:!Trustgraph)-[x]-() UNWIND labels(n) + keys(n) + type(x) + keys(x) AS k RETURN k")
     assert names and all(name.startswith("my `") for (name,) in names)

@@ -8,7 +8,6 @@ from pathlib import Path
 from threading import Lock, Thread
 from time import monotonic
 
-from trustgraph._util.progress import task
 from trustgraph.errors import StoreError
 from trustgraph.models.model import Model
 from trustgraph.models.snapshot import Snapshot
@@ -125,11 +124,10 @@ class Snapshots:
             small = follower.is_small()
             if (run := self._running(state, follower, urgent=exact or first or small)) is None:
                 break
+            if first:
+                warm_up(fitted)  # while the server scans
             if exact or first:
-                with task("Catching up with the graph"):
-                    if first:
-                        warm_up(fitted)  # while the server scans
-                    run.join()
+                run.join()
             else:
                 until = asked + SMALL_WAIT_SECONDS if small else min(asked + WAIT_SECONDS, run.awaited_until)
                 run.join(until - monotonic())
