@@ -25,6 +25,11 @@ def vector_kernel[Function: Callable[..., object]](function: Function) -> Functi
     return kernel(function, fastmath={"reassoc", "contract"})
 
 
+def fused_kernel[Function: Callable[..., object]](function: Function) -> Function:
+    """A kernel that may multiply and add in one instruction. Its sums keep their order."""
+    return kernel(function, fastmath={"contract"})
+
+
 def in_blocks[Result](work: Callable[[int, int], Result], count: int, description: str, least: int = 1) -> list[Result]:
     """Call `work(start, stop)` on blocks of at least `least` that cover `range(count)`, on NUMBA_NUM_THREADS threads.
 

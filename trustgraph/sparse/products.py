@@ -12,25 +12,24 @@ def largest(values: Floats, count: int) -> Indices:
     """The places of the `count` largest values, in rising order. Ties go to the earlier place."""
     if len(values) <= count:
         return np.arange(len(values))
-    heap = np.full(count, -np.inf)  # the largest so far, with the least of them on top
-    for value in values:
-        if value > heap[0]:
-            place, child = 0, 1
-            while child < count:
-                child += child + 1 < count and heap[child + 1] < heap[child]
-                if heap[child] >= value:
-                    break
-                heap[place], place, child = heap[child], child, 2 * child + 1
-            heap[place] = value
-    ties = 0
-    for value in heap:
-        ties += value == heap[0]
-    places, found = np.empty(count, np.int64), 0
+    # Quickselect, with no branch on a value, since those can't be predicted.
+    rest, size, ties = values.copy(), len(values), count
+    while True:
+        a, b, c = rest[0], rest[size // 2], rest[size - 1]
+        pivot, above, equal, kept = max(min(a, b), min(max(a, b), c)), 0, 0, 0
+        for place in range(size):
+            above, equal = above + (rest[place] > pivot), equal + (rest[place] == pivot)
+        if above < ties <= above + equal or not equal:
+            break
+        for place in range(size):
+            value = rest[kept] = rest[place]
+            kept += value > pivot if ties <= above else value < pivot
+        size, ties = kept, ties if ties <= above else ties - above - equal
+    places, found, ties = np.empty(count + 1, np.int64), 0, ties - above
     for place in range(len(values)):
-        if values[place] > heap[0] or (values[place] == heap[0] and ties > 0):
-            ties -= values[place] == heap[0]
-            places[found] = place
-            found += 1
+        tied = (values[place] == pivot) & (ties > 0)
+        places[found] = place
+        found, ties = min(found + ((values[place] > pivot) | tied), count), ties - tied
     return places[:found]
 
 

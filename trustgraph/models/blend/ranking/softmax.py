@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
-from trustgraph._util.compiled import in_blocks, kernel
+from trustgraph._util.compiled import fused_kernel, in_blocks
 from trustgraph.models.base import State
 from trustgraph.models.blend.mlp import MLP, ensemble
 from trustgraph.models.blend.optimiser import Adam, gradients
@@ -21,7 +21,7 @@ PRIOR = 15.0  # how many lists' worth of evidence holds the weights near 0
 UNTRAINED = frozendict(inner=np.zeros((0, 0), np.float32), outer=np.zeros(0, np.float32))
 
 
-@kernel
+@fused_kernel
 def add_outputs(inner: Floats, outer: Floats, features: Floats, logits: Floats) -> None:
     """Apply the stored network, whose rows of `inner` each hold a hidden unit's bias and then its weights.
 
@@ -35,7 +35,8 @@ def add_outputs(inner: Floats, outer: Floats, features: Floats, logits: Floats) 
             for k in range(0, width - 3, 4):  # four at a time, since loading and storing `unit` is the cost
                 a, b, c, d = inner[h, k + 1], inner[h, k + 2], inner[h, k + 3], inner[h, k + 4]
                 for place in range(len(unit)):
-                    unit[place] += (a * x[k, place] + b * x[k + 1, place]) + (c * x[k + 2, place] + d * x[k + 3, place])
+                    total = unit[place] + a * x[k, place] + b * x[k + 1, place]
+                    unit[place] = total + c * x[k + 2, place] + d * x[k + 3, place]
             for k in range(width - width % 4, width):
                 a = inner[h, k + 1]
                 for place in range(len(unit)):

@@ -123,4 +123,4 @@ def rating_of(ratings: CSR, row: int, item: int) -> float | None:
 
 
 def signed_log(values: Floats) -> Floats:
-    return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
+    return np.asarray(np.copysign(np.log(1 + np.abs(values)), values))  # log1p has no vector form

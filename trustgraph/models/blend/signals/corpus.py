@@ -52,6 +52,10 @@ class Corpus:
         return self.item_means(self.feedback.likes.values)
 
     @cached_property
+    def rater_activity(self) -> Floats:
+        return self.item_means(np.repeat(np.log1p(self.activity), self.activity))
+
+    @cached_property
     def demand(self) -> Floats:
         """How much each item is wanted now: its trend, or with no dates its count."""
         if self.released is None:

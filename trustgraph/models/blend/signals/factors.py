@@ -16,6 +16,7 @@ from trustgraph.sparse.csr import CSR
 lazy from trustgraph.sparse.svd import randomised_svd
 
 RANKS = frozendict(tastes=64, opinions=8)
+TASTE_RANKS = 3, 8, 24, 64  # the leading factors are broad tastes, and are a signal at each of these cuts
 ITERATIONS = 8
 LEAST_COUNT = 3.5  # for factors of one's own
 CONTACT_WEIGHT = 0.3  # beside an item's
@@ -30,16 +31,15 @@ class Factors(Signal):
 
     def __init__(self, data: Corpus, state: State) -> None:
         super().__init__(data, state)
-        self.factors, (of_items, of_users) = (
-            state[self.key].astype(np.float32),
-            np.split(state["places"], [-len(state["influence"])]),
-        )
+        self.factors = state[self.key].astype(np.float32)
+        of_items, of_users = np.split(state["places"], [-len(state["influence"])])
+        self.ranks = np.minimum(state.get(f"{self.key}/ranks", [RANKS[self.key]]), self.factors.shape[1])
         self.places = np.append(padded(of_items, data.n_items), padded(of_users, len(data.influence)))
 
     def values(self, users: CSR, items: Indices) -> Floats:
         places = self.places[users.indices]
         weights = CSR(users.indptr, places, users.values * self.state["place_weights"][places])
-        return folded_products(weights, self.factors, self.places[items], self.shrinkage)
+        return folded_products(weights, self.factors, self.ranks, self.places[items], self.shrinkage)
 
 
 class Taste(Factors):
@@ -49,7 +49,8 @@ class Taste(Factors):
 
     def __init__(self, data: Corpus, state: State) -> None:
         super().__init__(data, state)
-        self._norms = np.linalg.norm(self.factors, axis=1)[self.places[: data.interactions.n_items]]
+        norms = np.stack([np.linalg.norm(self.factors[:, :rank], axis=1) for rank in self.ranks])
+        self._table = np.concatenate([1 / (norms + 1e-6), np.log(norms + 0.1)]).T.copy()
 
     @classmethod
     def build(cls, data: Corpus, rng: np.random.Generator) -> State:
@@ -65,6 +66,7 @@ class Taste(Factors):
         )
         residuals = biases_and_residuals(data.sampled.likes, data.liking)[1].scaled(rows).to_scipy(len(counts))
         state: State = {"places": places, "place_weights": np.append(0, columns).astype(np.float32)}
+        state["tastes/ranks"] = np.array(TASTE_RANKS)
         for (key, rank), matrix in zip(RANKS.items(), (hstack(sides, "csr"), residuals), strict=True):
             weighted = (matrix[:, known] @ diags_array(columns)).astype(np.float32)
             vectors, singular = randomised_svd(weighted, rank, rng, ITERATIONS)
@@ -74,12 +76,13 @@ class Taste(Factors):
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         likes, contacts = feedback.items, feedback.sampled.contacts
-        both = likes.merged(contacts._replace(indices=contacts.indices + len(self._norms)))
+        both = likes.merged(contacts._replace(indices=contacts.indices + self.data.n_items))
         return both.with_values(np.ones(len(both.indices)))
 
     def features(self, values: Floats, items: Indices) -> list[Floats]:
-        norms = self._norms.take(items)
-        return [signed_log(3 * values), values / (norms + 1e-6), np.log(norms + 0.1)]
+        of_items, count = self._table.take(self.places[items], axis=0).transpose(2, 0, 1), len(self.ranks)
+        dots = values.swapaxes(0, 1)
+        return [*signed_log(3 * dots), *(dots * of_items[:count]), *of_items[count:]]
 
 
 class Opinion(Factors):
@@ -90,22 +93,30 @@ class Opinion(Factors):
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         return biases_and_residuals(feedback.sampled.likes, self.data.liking)[1]
 
+    def features(self, values: Floats, items: Indices) -> list[Floats]:
+        return [signed_log(values[:, 0])]
+
 
 @vector_kernel
-def folded_products(weights: CSR, factors: Floats, wanted: Indices, shrinkage: float) -> Floats:
-    """p · factors[w] / √(p·p + shrinkage²) for each w in row u of `wanted`, where p = Σ_c weights(u,c) · factors[c]."""
-    dots = np.zeros(wanted.shape, np.float32)
+def folded_products(weights: CSR, factors: Floats, ranks: Indices, wanted: Indices, shrinkage: float) -> Floats:
+    """p · factors[w] / √(p·p + shrinkage²) for each w in row u of `wanted`, where p = Σ_c weights(u,c) · factors[c].
+
+    Gives [u, r, w], over the first `ranks[r]` factors. The ranks rise.
+    """
+    dots = np.zeros((len(wanted), len(ranks), wanted.shape[1]), np.float32)
+    scales = np.empty(len(ranks), np.float32)
     for row in range(len(wanted)):
-        user, square = np.zeros(factors.shape[1], np.float32), np.float32(shrinkage**2)
+        user = np.zeros(factors.shape[1], np.float32)
         for cell in range(weights.indptr[row], weights.indptr[row + 1]):
             vector, weight = factors[weights.indices[cell]], np.float32(weights.values[cell])
             for k in range(len(user)):
                 user[k] += weight * vector[k]
-        for k in range(len(user)):
-            square += user[k] * user[k]
+        for level, rank in enumerate(ranks):
+            scales[level] = 1 / np.sqrt(shrinkage**2 + np.square(user[:rank]).sum())
         for place in range(wanted.shape[1]):
-            vector, dot = factors[wanted[row, place]], np.float32(0)
-            for k in range(len(user)):
-                dot += user[k] * vector[k]
-            dots[row, place] = dot / np.sqrt(square)
+            vector, dot, first = factors[wanted[row, place]], np.float32(0), np.uint64(0)
+            for level in range(len(ranks)):
+                for k in range(first, np.uint64(ranks[level])):  # unsigned, so that the loop becomes vector code
+                    dot += user[k] * vector[k]
+                dots[row, level, place], first = dot * scales[level], np.uint64(ranks[level])
     return dots

@@ -34,8 +34,8 @@ class ItemStatistics(Signal):
     def __init__(self, data: Corpus, state: State) -> None:
         super().__init__(data, state)
         log_counts = np.log1p(data.counts + 0.1)
-        of_raters = (np.repeat(np.log1p(each), data.activity) for each in (data.activity, data.degrees))
-        self._table = np.column_stack([log_counts, *map(data.item_means, of_raters)]).astype(np.float32)
+        rater_degree = data.item_means(np.repeat(np.log1p(data.degrees), data.activity))
+        self._table = np.column_stack([log_counts, data.rater_activity, rater_degree]).astype(np.float32)
 
     def values(self, users: CSR, items: Indices) -> Floats:
         return self._table.take(items, axis=0).swapaxes(1, 2)
@@ -58,6 +58,23 @@ class UserStatistics(Signal):
 
     def values(self, users: Floats, items: Indices) -> Floats:
         return users[:, :, None]
+
+
+class CompanyStatistics(UserStatistics):
+    """How connected and active the user's contacts are, and how active those who rate the same items."""
+
+    name = "company_statistics"
+
+    def fold_in(self, feedback: ImplicitFeedback) -> Floats:
+        data, likes, contacts = self.data, feedback.sampled.likes, feedback.sampled.contacts
+        columns = (
+            *(contacts.with_values(np.log1p(each[contacts.indices])).means() for each in (data.degrees, data.activity)),
+            np.log1p(feedback.items.sizes()),
+            likes.with_values(data.rater_activity[likes.indices]).means(),
+            likes.sizes() == 0,
+            contacts.sizes() == 0,
+        )
+        return np.stack(columns, axis=1, dtype=np.float32)
 
 
 def biases_and_residuals(likes: CSR, liking: Floats) -> tuple[Floats, CSR]:
