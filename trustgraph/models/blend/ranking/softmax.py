@@ -27,23 +27,36 @@ def add_outputs(inner: Floats, outer: Floats, features: Floats, logits: Floats) 
 
     Features are [list, feature, place]. BLAS would round by position, so a filter would change an item's score.
     """
-    unit, width = np.empty(features.shape[2], np.float32), features.shape[1]
+    (_, width, size), last = features.shape, len(outer) - 1
+    one, two = np.empty(size, np.float32), np.empty(size, np.float32)
     for row in range(len(features)):
         x, outputs = features[row], logits[row]
-        for h in range(len(outer)):
-            unit[:] = inner[h, 0]
-            for k in range(0, width - 3, 4):  # four at a time, since loading and storing `unit` is the cost
-                a, b, c, d = inner[h, k + 1], inner[h, k + 2], inner[h, k + 3], inner[h, k + 4]
-                for place in range(len(unit)):
-                    total = unit[place] + a * x[k, place] + b * x[k + 1, place]
-                    unit[place] = total + c * x[k + 2, place] + d * x[k + 3, place]
+        for h in range(0, len(outer), 2):  # two units and four features at a time, since loads are the cost
+            v, w = inner[h], inner[min(h + 1, last)]
+            one[:], two[:] = v[0], w[0]
+            for k in range(0, width - 3, 4):
+                v1, v2, v3, v4, w1, w2, w3, w4 = (
+                    v[k + 1],
+                    v[k + 2],
+                    v[k + 3],
+                    v[k + 4],
+                    w[k + 1],
+                    w[k + 2],
+                    w[k + 3],
+                    w[k + 4],
+                )
+                for place in range(size):
+                    a, b, c, d = x[k, place], x[k + 1, place], x[k + 2, place], x[k + 3, place]
+                    one[place] = one[place] + v1 * a + v2 * b + v3 * c + v4 * d
+                    two[place] = two[place] + w1 * a + w2 * b + w3 * c + w4 * d
             for k in range(width - width % 4, width):
-                a = inner[h, k + 1]
-                for place in range(len(unit)):
-                    unit[place] += a * x[k, place]
-            a = outer[h]
-            for place in range(len(unit)):
-                outputs[place] += a * max(unit[place], np.float32(0))
+                v1, w1 = v[k + 1], w[k + 1]
+                for place in range(size):
+                    one[place] += v1 * x[k, place]
+                    two[place] += w1 * x[k, place]
+            v1, w1 = outer[h], outer[min(h + 1, last)] * np.float32(h < last)
+            for place in range(size):
+                outputs[place] += v1 * max(one[place], np.float32(0)) + w1 * max(two[place], np.float32(0))
 
 
 def loss_gradient(offsets: Floats, gains: Floats, outputs: Floats) -> Floats:
