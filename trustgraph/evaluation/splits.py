@@ -30,10 +30,10 @@ def draws(pairs: pd.DataFrame, salt: object) -> Floats:
 def holdout(data: Dataset, test_share: float = 0.25, seed: int = 0) -> Fold:
     """Hide `test_share` of the ratings, chosen by `seed`, and always at least one.
 
-    Returns a Fold: `train` is a Dataset, and `test` has the columns user, item and rating.
+    Returns a Fold: `train` is a Dataset without dates, and `test` has the columns user, item and rating.
     """
     drawn = draws(data.ratings, seed)
-    return _hiding(data, (drawn < test_share) | (drawn == drawn.min(initial=1)))
+    return _hiding(_undated(data), (drawn < test_share) | (drawn == drawn.min(initial=1)))
 
 
 def k_fold(data: Dataset, folds: int = 5, seed: int = 0) -> list[Fold]:
@@ -41,7 +41,8 @@ def k_fold(data: Dataset, folds: int = 5, seed: int = 0) -> list[Fold]:
     if folds > len(data.ratings):
         raise InputError(f"{len(data.ratings)} ratings can't fill {folds} folds.")
     places = np.argsort(np.argsort(draws(data.ratings, seed))) % folds
-    return [_hiding(data, places == fold) for fold in range(folds)]
+    undated = _undated(data)
+    return [_hiding(undated, places == fold) for fold in range(folds)]
 
 
 def by_time(data: Dataset, test_share: float = 0.25) -> Fold:
@@ -53,12 +54,24 @@ def by_time(data: Dataset, test_share: float = 0.25) -> Fold:
 
 
 def given(data: Dataset, test: pd.DataFrame) -> Fold:
-    """Test on the given ratings. A test pair leaves the training data, as a rating, a view and a dismissal."""
+    """Test on the given ratings. A test pair leaves the training data, as a rating, a view and a dismissal.
+
+    The training data keeps its dates only where those of the test show that it comes later.
+    """
+    dated = "at" in test and "at" in data.ratings
+    if not (dated and test["at"].median() >= without_pairs(data.ratings, test)["at"].quantile(0.95)):
+        data = _undated(data)
     return _unmarked(replace(data, ratings=without_pairs(data.ratings, test)), test)
 
 
 def leave_one_out(data: Dataset) -> Fold:
     return checked(data, data.ratings)._replace(one_at_a_time=True)
+
+
+def _undated(data: Dataset) -> Dataset:
+    """With dates, a model would rank for the days after the last one, and a random test lies all over the past."""
+    frames = {name: getattr(data, name) for name in ("ratings", "seen")}
+    return replace(data, **{name: frame.drop(columns="at") for name, frame in frames.items() if "at" in frame})
 
 
 def _hiding(data: Dataset, hidden: Mask) -> Fold:

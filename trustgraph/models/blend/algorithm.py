@@ -28,6 +28,7 @@ MOST_FACTORS = 64
 class BlendSettings(Settings):
     anchors: tuple[str, ...] = ()  # ids of users known to be honest
     defence: bool = True  # False gives every account full influence
+    dates: bool = True  # False ranks as if nothing had a date, which suits a random split
     factors: int = 8
     lists: bool = True  # False skips the ranker, and lists are sorted by predicted rating
 
@@ -53,7 +54,7 @@ class Blend(Algorithm[BlendSettings]):
             # Preparing takes the most memory, so nothing runs beside it.
             features, training_set = prepare(interactions, np.maximum(weights, 1e-6), settings.factors, rng)
             lists, network = side_by_side(
-                lambda: learn_ranker(interactions, weights, seed) if settings.lists else {},
+                lambda: learn_ranker(interactions, weights, seed, settings.dates) if settings.lists else {},
                 lambda: learn_network(training_set, rng),
                 "Learning to blend",
             )

@@ -9,6 +9,7 @@ from trustgraph.errors import ModelError
 from trustgraph.models.base import Contribution, State
 from trustgraph.models.blend.ranking.candidates import CandidateGenerator, Candidates
 from trustgraph.models.blend.ranking.contributions import contributions
+from trustgraph.models.blend.ranking.holdouts import HORIZON
 from trustgraph.models.blend.ranking.softmax import add_outputs
 from trustgraph.models.blend.signals import FORMAT_1, all_signals
 from trustgraph.models.blend.signals.base import padded
@@ -31,7 +32,7 @@ class Ranker:
         names, kinds = state.get("signals", FORMAT_1), all_signals()
         if unknown := set(map(str, names)) - kinds.keys():
             raise ModelError(f"The model uses the signal {min(unknown)!r}, which this release lacks. Fit it again.")
-        self._scale = FeedbackScale.of(interactions, state["standard"], float(state.get("horizon", 1)))
+        self._scale = FeedbackScale.of(interactions, state["standard"], float(state.get("horizon", HORIZON)))
         # Signals ask only for the user's own followers, and finding everyone's would slow the first answer.
         everyone = interactions.histories(np.arange(interactions.n_users))._replace(
             followers=CSR.empty(interactions.n_users)
@@ -64,6 +65,9 @@ class Ranker:
     def _scores(self, candidates: Candidates) -> Floats:
         logits, features = self._generator.features(candidates)
         add_outputs(self.state["inner"], self.state["outer"], features, logits)
+        for name, signal in self._generator.signals.items():
+            if (lift := signal.lift(candidates.values[name])) is not None:
+                logits += lift
         return np.asarray(UNIT * np.exp(logits, dtype=np.float64))
 
     def _first(self, feedback: ImplicitFeedback, allowed: Mask, n: int, depth: int) -> CSR:

@@ -84,7 +84,7 @@ def _retrieve(
 
 
 @kernel
-def _enter(item: int, places: Indices, pool: Indices, end: int) -> int:
+def _enter(item: np.uint32, places: Indices, pool: Indices, end: int) -> int:
     """Add an item to the pool unless it is there, with no branch. Gives the pool's new end."""
     new = places[item] == 0
     places[item] += end * new

@@ -45,12 +45,12 @@ def corpus_of(interactions: Interactions, influence: Floats) -> tuple[Corpus, Fe
     return Corpus(interactions, feedback, influence, degrees, scale.ages(interactions.released)), scale
 
 
-def learn_ranker(interactions: Interactions, influence: Floats, seed: int) -> State:
+def learn_ranker(interactions: Interactions, influence: Floats, seed: int, use_dates: bool = True) -> State:
     """From past windows where the data has enough dates, and otherwise from random folds."""
     rng, (data, scale) = np.random.default_rng(seed), corpus_of(interactions, influence)
     likes, bounds = data.feedback.likes, window_bounds(data.feedback.ages)
     wanted = (likes.values >= NEUTRAL) & (data.weights > 0)
-    dated = np.count_nonzero(wanted & (data.feedback.ages <= bounds[-1])) >= LEAST_LIKES
+    dated = use_dates and np.count_nonzero(wanted & (data.feedback.ages <= bounds[-1])) >= LEAST_LIKES
     data = data if dated else replace(data, released=None)
     kinds = [kind for kind in all_signals().values() if dated or not kind.dated]
     holdouts = windows(data, scale, bounds, rng) if dated else folds(data, rng)

@@ -9,7 +9,7 @@ from trustgraph.models.blend.signals.base import Signal
 # The signals of a stored model that doesn't list its own, in the order of its network's inputs.
 FORMAT_1 = (
     *("similar", "ease", "trustees", "followers", "circle", "alike", "category"),
-    *("taste", "opinion", "liking", "item_statistics", "user_statistics"),
+    *("taste", "opinion", "liking", "item_statistics", "user_statistics", "consensus"),
 )
 
 

@@ -55,7 +55,12 @@ class Signal(ABC):
         return [signed_log(values)] if values.ndim == 2 else list(values.swapaxes(0, 1))
 
     def factor(self, values: Floats) -> Floats:
+        """The candidates' `prior`."""
         return values
+
+    def lift(self, values: Floats) -> Floats | None:
+        """What a rule adds to the logarithms of the scores, after the network and unseen by its training."""
+        return None
 
     def explain(self, users: Any, query: UserHistories, item: int) -> list[Contribution]:
         """The terms of the one user's evidence. The cause's part of the score is shared in proportion to them."""

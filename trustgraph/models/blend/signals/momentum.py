@@ -23,7 +23,8 @@ class Momentum(Signal):
         super().__init__(data, state)
         likes, last = data.feedback.likes, np.full(data.n_items, np.inf)
         np.minimum.at(last, likes.indices, np.where(data.weights > 0, data.feedback.ages, np.inf))
-        self.prior = ((data.demand + 0.02) / data.exposure).astype(np.float32)
+        usual = np.linalg.norm(data.demand + 0.02) / np.linalg.norm(data.counts + 0.1)  # keeps scores of one size
+        self.prior = ((data.demand + 0.02) / data.exposure / usual).astype(np.float32)
         casual = likes.filled((1 + data.feedback.decayed(MEMORY).sums()) ** -0.5).values
         trends = [*map(data.trend, HALF_LIVES), data.trend(RECENT, casual), data.trend(1 / 2, casual), data.demand]
         columns = self.prior, *np.log(np.add(trends, 0.05)), log_age(item_ages(data)), log_age(last)
