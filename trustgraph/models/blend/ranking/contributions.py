@@ -24,6 +24,9 @@ def contributions(
     items, users = np.full((1, 1), item, np.int32), {name: each.fold_in(feedback) for name, each in signals.items()}
     candidate = Candidates(items, {name: signal.values(users[name], items) for name, signal in signals.items()})
     base, amounts = shapley_values(signals, scores, candidate)
+    for name, signal in signals.items():  # a rule's gain is all its own
+        if (lift := signal.lift(candidate.values[name])) is not None:
+            amounts[str(signal.cause)] += (base + sum(amounts.values())) * (lift.item() - 1)
     found = [Contribution("popularity", base)]
     for cause, amount in amounts.items():
         terms = defaultdict[Contribution, float](float)

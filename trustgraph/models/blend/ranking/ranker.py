@@ -65,15 +65,16 @@ class Ranker:
     def _scores(self, candidates: Candidates) -> Floats:
         logits, features = self._generator.features(candidates)
         add_outputs(self.state["inner"], self.state["outer"], features, logits)
-        for name, signal in self._generator.signals.items():
-            if (lift := signal.lift(candidates.values[name])) is not None:
-                logits += lift
         return np.asarray(UNIT * np.exp(logits, dtype=np.float64))
 
     def _first(self, feedback: ImplicitFeedback, allowed: Mask, n: int, depth: int) -> CSR:
         """The network ranks the best `depth` by the retrieval score, then the next `depth`, and so on."""
         retrieved = self._generator.retrieve(feedback, allowed, -(-n // depth) * depth)
-        items, scores = retrieved.items, self._scores(self._generator.candidates(retrieved))
+        items, values = candidates = self._generator.candidates(retrieved)
+        scores = self._scores(candidates)
+        for name, signal in self._generator.signals.items():
+            if (lift := signal.lift(values[name])) is not None:
+                scores *= lift
         if items.shape[1] > depth:
             order = np.argsort(-retrieved.scores, axis=1)
             items, scores = np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)

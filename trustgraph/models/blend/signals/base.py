@@ -59,7 +59,7 @@ class Signal(ABC):
         return values
 
     def lift(self, values: Floats) -> Floats | None:
-        """What a rule adds to the logarithms of the scores, after the network and unseen by its training."""
+        """A rule's factor on the scores, after the network and unseen by its training."""
         return None
 
     def explain(self, users: Any, query: UserHistories, item: int) -> list[Contribution]:

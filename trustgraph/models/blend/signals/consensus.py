@@ -36,4 +36,4 @@ class Consensus(PeopleSignal):
         return []
 
     def lift(self, values: Floats) -> Floats:
-        return np.asarray(STEEPNESS * np.maximum(values / self.weight - MAJORITY, 0))
+        return np.asarray(np.exp(STEEPNESS * np.maximum(values / self.weight - MAJORITY, 0)))
