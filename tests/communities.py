@@ -55,3 +55,17 @@ def named_cells(source):
         cells[name] = dict(zip(pairs, table.values.tolist(), strict=True))
     released = {items.ids[item]: data.released[item] for item in np.flatnonzero(~np.isnan(data.released))}
     return cells | {"released": released, "hidden": set(items.names(np.flatnonzero(data.hidden)))}
+
+
+def cinema(days=720, users=150, seed=0):
+    """A film opens every three days, in one of four genres, and is rated within weeks by that genre's fans."""
+    rng, rows = np.random.default_rng(seed), []
+    for film, opened in enumerate(range(0, days, 3)):
+        chances = np.where(np.arange(users) % 4 == film % 4, 0.4, 0.02)
+        for user in np.flatnonzero(rng.random(users) < chances):
+            stars = rng.choice([1, 3, 4, 5], p=[0.1, 0.1, 0.3, 0.5])
+            rows.append((f"u{user}", f"film{film:03}", stars, opened + rng.exponential(25)))
+    ratings = pd.DataFrame(rows, columns=["user", "item", "rating", "at"]).query("at < @days")
+    ratings["at"] = pd.to_datetime(ratings["at"], unit="D", origin="2001-01-01", utc=True).dt.floor("s")
+    trust = [(f"u{user}", f"u{(user + 4 * step) % users}") for user in range(users) for step in (1, 2, 3)]
+    return Dataset.read(ratings=ratings, trust=pd.DataFrame(trust, columns=["truster", "trustee"]))

@@ -23,12 +23,20 @@ def assert_same_ratings(model, recorded):
     pd.testing.assert_frame_equal(found.assign(basis=found["basis"].where(known, "baseline")), recorded, atol=1e-4)
 
 
+def assert_same_lists(found, recorded, exactly):
+    """Format 1's blend counted disliked items as evidence, so its scores move a little, and close items may swap."""
+    if not exactly:
+        assert len(found.merge(recorded, on=["user", "item"])) >= 0.75 * len(recorded)
+        found, recorded = found.drop(columns="item"), recorded.drop(columns="item")
+    pd.testing.assert_frame_equal(found, recorded, atol=1e-4, rtol=1e-5 if exactly else 0.3)
+
+
 @pytest.mark.parametrize("folder", sorted(STORED.glob("graphs/*/*")), ids=lambda folder: folder.name.rpartition("-")[0])
 def test_a_saved_model_gives_the_answers_it_gave(folder):
     model = tg.load_model(folder)
     ratings, lists = (pd.DataFrame(EXPECTED[model.name][kind]) for kind in ("ratings", "lists"))
     assert_same_ratings(model, ratings)
-    pd.testing.assert_frame_equal(model.recommend("ann", 2), lists, atol=1e-4)
+    assert_same_lists(model.recommend("ann", 2), lists, exactly=model.name != "blend")
 
 
 def test_a_stored_graph_answers_and_exports_as_it_did(graph):
@@ -109,10 +117,10 @@ def test_a_blend_with_trained_networks_gives_the_answers_it_gave(stored):
     assert state["network/weights/2"].any()
     ratings, lists = pd.DataFrame(expected["ratings"]), pd.DataFrame(expected["lists"])
     assert_same_ratings(model, ratings)
-    pd.testing.assert_frame_equal(model.recommend(["u0", "u7", "newcomer"], 4), lists, atol=1e-4)
+    assert_same_lists(model.recommend(["u0", "u7", "newcomer"], 4), lists, exactly=stored != STORED)
     for category, listed in expected["categories"].items():
         found = model.recommend(["u0", "u7"], 4, category=category)
-        pd.testing.assert_frame_equal(found, pd.DataFrame(listed), atol=1e-4)
+        assert_same_lists(found, pd.DataFrame(listed), exactly=stored != STORED)
 
 
 def test_a_format_2_export_has_dismissals_release_dates_and_hidden_items(tmp_path):

@@ -7,8 +7,11 @@ import pytest
 
 from trustgraph.models.blend.mlp import MLP
 from trustgraph.models.blend.optimiser import gradients
+from trustgraph.models.blend.ranking.candidates import Retrieved
 from trustgraph.models.blend.ranking.retrieval import Catalogue, Links, first_allowed, retrieve
 from trustgraph.models.blend.ranking.softmax import add_outputs, loss_gradient, train
+from trustgraph.models.blend.ranking.training import sample_of
+from trustgraph.models.blend.signals.category import PRIOR, category_lifts
 from trustgraph.models.blend.signals.factors import folded_products
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import largest, top_k_product
@@ -60,22 +63,41 @@ def test_candidates_have_the_best_retrieval_scores(rng):
 def test_folded_products_are_dot_products_with_a_normalised_sum(rng):
     (users, rows), vectors = sparse(rng, 10, 7), rng.standard_normal((7, 19), np.float32)
     wanted, folded = rng.integers(7, size=(10, 4), dtype=np.int32), users @ vectors
-    dots = folded @ vectors.T / np.sqrt((folded**2).sum(1, keepdims=True) + 0.25)
-    assert np.allclose(folded_products(rows, vectors, wanted, 0.5), np.take_along_axis(dots, wanted, 1), atol=1e-5)
+    found = folded_products(rows, vectors, np.array([2, 19]), wanted, 0.5)
+    for level, rank in enumerate((2, 19)):
+        dots = folded[:, :rank] @ vectors[:, :rank].T / np.sqrt((folded[:, :rank] ** 2).sum(1, keepdims=True) + 0.25)
+        assert np.allclose(found[:, level], np.take_along_axis(dots, wanted, 1), atol=1e-5)
+
+
+def test_category_lifts_compare_a_users_shares_with_everyones(rng):
+    (users, user_rows), (members, categories) = sparse(rng, 10, 6), sparse(rng, 30, 6)
+    shares, items = rng.random(6) + 0.1, rng.integers(30, size=(10, 8), dtype=np.int32)
+    for user, lifts in enumerate(category_lifts(user_rows, categories, shares, items)):
+        of_categories = (users[user] / shares + PRIOR) / (users[user].sum() + PRIOR)
+        expected = [of_categories[members[item] > 0].mean() if members[item].any() else 1 for item in items[user]]
+        assert np.allclose(lifts, expected)
+
+
+def test_a_sample_of_candidates_stands_for_all_of_them(rng):
+    scores, relevant = rng.random((300, 256)), rng.random((300, 256)) < 0.02
+    places, multiples = sample_of(Retrieved({}, np.zeros((300, 256)), scores, None), relevant, rng)
+    assert np.array_equal(np.take_along_axis(relevant, places, 1).sum(axis=1), relevant.sum(axis=1))
+    assert np.allclose(multiples.sum(axis=1), 256)
+    assert (np.take_along_axis(scores, places, 1) * multiples).sum() == pytest.approx(scores.sum(), rel=0.02)
 
 
 def test_the_network_and_its_gradient_match_torch(rng):
     import torch
 
-    inner, outer = rng.standard_normal((5, 4), np.float32), rng.standard_normal(5, np.float32)
+    inner, outer = rng.standard_normal((5, 7), np.float32), rng.standard_normal(5, np.float32)
     network = MLP([inner[:, 1:].T, outer[:, None]], [inner[:, 0], np.zeros(1, np.float32)])
-    features, (offsets, gains) = rng.standard_normal((66, 3), np.float32), rng.random((2, 6, 11), np.float32)
+    features, (offsets, gains) = rng.standard_normal((66, 6), np.float32), rng.random((2, 6, 11), np.float32)
     parameters = [torch.tensor(each, requires_grad=True) for each in network.weights + network.biases]
     first, last, biases, offset = parameters
     outputs = torch.relu(torch.tensor(features) @ first + biases) @ last + offset
     (-torch.tensor(gains) * torch.log_softmax(torch.tensor(offsets) + outputs.reshape(6, 11), 1)).sum().backward()
     logits = offsets.copy()
-    add_outputs(inner, outer, features.reshape(6, 11, 3).swapaxes(1, 2).copy(), logits)
+    add_outputs(inner, outer, features.reshape(6, 11, 6).swapaxes(1, 2).copy(), logits)
     assert np.allclose(logits - offsets, outputs.detach().numpy().reshape(6, 11), atol=1e-5)
     found = gradients(network, features, partial(loss_gradient, offsets, gains))
     for ours, parameter in zip(found, parameters, strict=True):

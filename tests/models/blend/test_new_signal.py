@@ -19,11 +19,13 @@ def with_toy_signal(monkeypatch):
     monkeypatch.setattr(signals, "__path__", [*signals.__path__, str(Path(__file__).with_name("toy_signal"))])
 
 
-def test_a_new_signal_reaches_fitting_fresh_answers_and_explanations(graph, with_toy_signal):
+def test_a_new_signal_reaches_fitting_fresh_answers_and_explanations(graph, request):
     graph.load(dataset(RATINGS))
+    assert not tg.fit(graph.dataset()).scorer.algorithm.state["lists/outer"].any()  # nothing else finds a hidden volume
+    request.getfixturevalue("with_toy_signal")
     state = graph.fit().scorer.algorithm.state
     assert "next_item" in state["lists/signals"]
-    assert state["lists/inner"].shape[1] == 23
+    assert state["lists/outer"].any()
 
     graph.rate("newcomer", "volume301", 5)
     first = graph.recommend("newcomer", n=1).iloc[0]
