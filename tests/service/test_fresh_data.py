@@ -13,7 +13,7 @@ import trustgraph as tg
 from tests.communities import dataset, named_cells
 from tests.faults import interrupted
 from tests.graphs import cypher, run_json
-from trustgraph.errors import StoreError
+from trustgraph.errors import InputError, StoreError
 from trustgraph.models.snapshot import later_model
 from trustgraph.service import freshness
 from trustgraph.store import changes, reading
@@ -203,6 +203,32 @@ def test_a_lagging_snapshot_lists_no_wrong_item(club, lagging, name):
     assert snapshot_of(club) is before
     cypher(club, "MATCH (i:Item) WHERE i.id <> $item SET i.hidden = true", item=rest[-1])
     assert listed(club, n=1) == [rest[-1]]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("trending", ["debut"]), ("baseline", [])])
+def test_a_new_category_is_no_error_while_the_snapshot_lags(club, lagging, name, expected):
+    club.fit(name)
+    before = snapshot_of(club)
+    lagging()
+    club.put_item("debut", category=["poetry", "verse"])
+    with pytest.raises(InputError, match="No item has the category 'poetyr'"):
+        listed(club, category="poetyr")
+    assert snapshot_of(club) is before
+    assert listed(club, category=iter(["poetry", "poetyr"])) == listed(club, require_category="verse") == expected
+    assert set(pd.concat(club.recommend_all(category=iter(["poetry"])))["item"]) == set(expected)
+
+
+def test_a_lagging_snapshot_never_names_a_forgotten_newcomer(club, lagging):
+    club.fit()
+    trustee = cypher(club, "MATCH (:User {id: 'ann'})-[:TRUSTS]->(v) RETURN min(v.id)")[0][0]
+    items = listed(club)
+    club.trust(trustee, "passing")
+    for item in items:
+        club.rate("passing", item, 5)
+    assert "passing" in repr([club.explain("ann", item, score=1) for item in items])
+    lagging()
+    club.forget("passing")
+    assert "passing" not in repr([club.explain("ann", item, score=1) for item in items])
 
 
 def test_lists_for_all_never_lag(club, lagging):

@@ -54,6 +54,15 @@ def test_a_stored_graph_answers_and_exports_as_it_did(graph):
         )
 
 
+def test_fresh_data_reaches_the_lists_of_a_format_1_blend(graph):
+    restore(graph, STORED)
+    graph.put_item("debut", category="poetry", released=2026)
+    graph.rate("critic", "debut", EXPECTED["blend"]["ratings"][0]["rating"])
+    graph.trust("reader", "critic")
+    lists = graph.recommend(["reader", "ann"], diversity=0.5, explain=True, category="poetry", model="blend")
+    assert lists["item"].tolist() == ["debut", "debut"]
+
+
 def restore(graph, stored, change=""):
     shutil.copytree(stored / "graphs", graph._home / "graphs")
     cypher(graph, (stored / "graph.cypher").read_text())

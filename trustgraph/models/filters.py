@@ -43,11 +43,20 @@ def allowed_items(filters: Filters, interactions: Interactions, item_ids: Vocabu
     if (excluded := filters.get("exclude_category")) is not None:
         allowed[having_any(listed_ids(excluded, "category"))] = False
     for choices in _category_choices(filters):
-        if choices and not any(name in category_ids for name in choices):  # most likely a slip of the keys
+        if _unmet(choices, category_ids):  # most likely a slip of the keys
             raise InputError(f"No item has the category {' or '.join(map(repr, choices))}.")
         allowed &= only(having_any(choices))
     allowed[item_ids.unknown_index] = False
     return allowed
+
+
+def missed_categories(filters: Filters, category_ids: Vocabulary) -> set[str]:
+    """The names for want of which `allowed_items` would refuse these filters."""
+    return {name for choices in _category_choices(filters) if _unmet(choices, category_ids) for name in choices}
+
+
+def _unmet(choices: list[str], category_ids: Vocabulary) -> bool:
+    return bool(choices) and not any(name in category_ids for name in choices)
 
 
 def _category_choices(filters: Filters) -> list[list[str]]:

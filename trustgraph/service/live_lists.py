@@ -12,7 +12,7 @@ from trustgraph.data.categories import split_categories
 from trustgraph.data.ids import listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
-from trustgraph.models.filters import Filters, allowed_items
+from trustgraph.models.filters import Filters, allowed_items, missed_categories
 from trustgraph.models.model import blocks_of
 from trustgraph.models.pages import ListOptions
 from trustgraph.models.snapshot import Snapshot
@@ -56,20 +56,21 @@ class LiveLists(FoldIn):
     def titled_lists(self, rows: list[Row], n: int, scheduler: Scheduler, options: ListOptions) -> pd.DataFrame:
         """The lists of users whose rows are at hand, in their order. The snapshot may lag, so each item is checked."""
         options, wrong = _reusable(options), list[str]()
+        live, options = self._with_new_categories(options)
         for _ in range(TRIES):
             deny = [*_listed(options, "deny"), *wrong] if wrong else options.get("deny")
-            lists = self._lists(rows, n, scheduler, options | {"deny": deny})
+            lists = live._lists(rows, n, scheduler, options | {"deny": deny})
             items = set(lists["item"].tolist())
             details = reading.item_details(self.database, list(items))
             if REPLACE in self.state.unfinished or not (unfit := items - self._passing(details, options)):
                 return reading.titled(lists, details)
             wrong += unfit
-        fitted = FoldIn(self.database, read_state(self.database), self.snapshot.fitted)  # a replacement may have begun
-        return self.of(fitted, self.snapshots, None, exact=True).titled_lists(rows, n, scheduler, options)
+        return self._caught_up().titled_lists(rows, n, scheduler, options)
 
     def all_lists(self, names: list[str], n: int, scheduler: Scheduler, options: ListOptions) -> Iterator[pd.DataFrame]:
         """Blocks of lists. That takes long, so each block is checked for who has gone in the meantime."""
-        model = replace(self.model, _source=self._groups)
+        live, options = self._with_new_categories(_reusable(options))
+        model = replace(live.model, _source=live._groups)
         for lists in model.recommend_in_blocks(names, n, scheduler=scheduler, **options):
             users = lists["user"].unique().tolist()
             present = set(users) if REPLACE in self.state.unfinished else reading.known_users(self.database, users)
@@ -83,6 +84,20 @@ class LiveLists(FoldIn):
         if REPLACE in self.state.unfinished:
             return self.model.user_ids.unmasked()
         return sorted(reading.user_ids(self.database))
+
+    def _caught_up(self) -> Self:
+        fitted = FoldIn(self.database, read_state(self.database), self.snapshot.fitted)  # a replacement may have begun
+        return self.of(fitted, self.snapshots, None, exact=True)
+
+    def _with_new_categories(self, options: ListOptions) -> tuple[Self, ListOptions]:
+        """A category that the graph has is no mistake. The snapshot lags, or else the model can't list its items."""
+        missed = missed_categories(options, self.model.category_ids)
+        if not missed or not (new := missed & reading.categories(self.database)):
+            return self, options
+        live = self._caught_up()
+        if new & missed_categories(options, live.model.category_ids):
+            options = options | {"allow": [], "category": None, "require_category": None}
+        return live, options
 
     def _lists(self, rows: list[Row], n: int, scheduler: Scheduler, options: ListOptions) -> pd.DataFrame:
         names = list(map(user_of, rows))

@@ -39,6 +39,11 @@ def stored_category(joined: object) -> str | list[str] | None:
     return names if len(names) > 1 else next(iter(names), None)
 
 
+def joined_category(stored: object) -> str | None:
+    """An item's property as a frame's cell."""
+    return join_categories(map(str, stored if type(stored) is list else [stored]))
+
+
 def stored_details(title: object, category: object, released: object, hidden: object) -> dict[str, object]:
     """Those that aren't None, checked and as the graph holds them. An empty one becomes None, which removes it."""
     details: dict[str, object] = {}
@@ -72,7 +77,7 @@ def details_of(rows: Sequence[Any]) -> Details:
     return {
         item: ItemDetails(
             None if title is None else str(title),
-            None if category is None else join_categories(map(str, category if type(category) is list else [category])),
+            None if category is None else joined_category(category),
             days.get(released),
             None if hidden is None else FLAGS.get(hidden.strip().lower()),
         )

@@ -10,6 +10,7 @@ import pandas as pd
 
 from trustgraph._util.arrays import Indices
 from trustgraph._util.progress import task
+from trustgraph.data.categories import split_categories
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.ids import is_id
 from trustgraph.data.scales import Range, Scales
@@ -17,7 +18,7 @@ from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.sparse.csr import CSR
 from trustgraph.store import untidy
 from trustgraph.store.database import Database
-from trustgraph.store.item_details import Details, ItemDetails, details_of, items_frame, unread_details
+from trustgraph.store.item_details import Details, ItemDetails, details_of, items_frame, joined_category, unread_details
 from trustgraph.store.raw_rows import ANY_RATING, FOLLOWERS, NO_ROW, Edges, UserRows, as_arrays
 
 PAGE = 20_000  # users or items in a statement
@@ -126,6 +127,12 @@ def item_details(database: Database, items: Sequence[str]) -> Details:
     """The details of each of the items that the graph has."""
     pages = (database.read("given_items", items=page)[0][0] for page in batched(items, PAGE, strict=False))
     return details_of([*chain(*pages)])
+
+
+def categories(database: Database) -> set[str]:
+    """Those that any item has."""
+    cells = map(joined_category, database.read("categories")[0][0])
+    return {name for cell in cells for name in split_categories(cell or "")}
 
 
 def invalid_details(database: Database) -> list[str]:

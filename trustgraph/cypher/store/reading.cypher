@@ -110,6 +110,10 @@ RETURN collect(%item_details);
 // name: has_titles
 RETURN EXISTS { (i:Item WHERE i.title IS NOT NULL OR i.category IS NOT NULL) };
 
+// name: categories
+MATCH (i:Item WHERE i.category IS NOT NULL)
+RETURN collect(DISTINCT i.category);
+
 // name: doubtful_nodes
 // Those whose id may be invalid. A node that is being deleted has lost its id too, so the caller looks twice.
 MATCH (n:User|Item)
