@@ -76,3 +76,26 @@ def test_a_new_item_that_all_trustees_love_leads_the_list(fitted):
         assert item == "new"
         assert found[0].kind == "trusted"
         assert sum(reason.amount for reason in found) == pytest.approx(score, rel=1e-4)
+
+
+def test_nobody_is_named_for_an_item_that_they_disliked_or_dismissed(fitted):
+    data, model = fitted
+    user = data.trust["truster"][0]
+    paths = {
+        (reason.path[-1], item)
+        for item in model.recommend(user)["item"]
+        for reason in model.explain(user, item, score=0).reasons
+        if len(reason.path) == 3
+    }
+    (hater, hated), (picky, dismissed) = pairs = [min(paths), max(paths)]
+    kept = ~pd.MultiIndex.from_frame(data.ratings[["user", "item"]]).isin(pairs)
+    fewer = replace(data, ratings=data.ratings[kept]), model
+    later = adding(fewer, ratings=[(hater, hated, 1)], dismissed=[(picky, dismissed)])
+    for person, item in pairs:
+        assert all(person not in reason.path[-1:] for reason in later.explain(user, item, score=0).reasons)
+
+
+def test_a_zero_is_a_dislike_even_where_most_ratings_are_zero():
+    ratings = cinema(120).ratings
+    model = tg.fit(tg.Dataset(ratings.assign(rating=(ratings["rating"] == 1) * 1.0)))
+    assert {reason.rating for user in model.user_ids.ids[:8] for reason in reasons(model, user)} == {None, 1}

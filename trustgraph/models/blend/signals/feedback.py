@@ -97,6 +97,8 @@ class FeedbackScale(NamedTuple):
     def of(cls, interactions: Interactions, standardisation: Floats, horizon: float) -> FeedbackScale:
         (mean, deviation), (low, high) = standardisation, interactions.scale
         dislike = min(low + LOW_SHARE * (high - low), mean - LOW_DEVIATIONS * deviation)
+        if low <= 0 < high:  # a 0 or a thumb down is one even where most ratings are
+            dislike = max(dislike, low)
         return cls(mean, deviation, dislike, Clock.of(interactions.dates.values), horizon)
 
     def ages(self, days: Floats) -> Floats:

@@ -59,16 +59,17 @@ class Circle(LinkSignal):
         return weigh_people(contacts, self.data, 0.0)
 
     def explain(self, users: CSR, query: UserHistories, item: int) -> list[Contribution]:
-        """Names each rater who is two steps of trust from the user."""
+        """Names each rater who is two steps of trust from the user, unless they disliked or dismissed the item."""
         data, (trustees, trust) = self.data.interactions, query.trust.row(0)
         likes, terms, named = self.data.feedback.likes, self.terms(users, item), []
-        raters = likes.row_indices()[likes.indices == item]
+        cells = likes.indices == item
+        raters, liked = likes.row_indices()[cells], likes.values[cells] > 0
         weights = _member_weights(self.data.influence[raters], likes.sizes()[raters], self.data.degrees[raters])
         for contact, term in zip(users.indices.tolist(), terms.tolist(), strict=True):
             if term and contact in trustees[trust > 0]:
                 onward = np.isin(raters, data.trusted.row(contact)[0])
                 total = weights[onward | np.isin(raters, data.trusters.row(contact)[0])].sum()
-                onward &= (weights > 0) & (raters != query.users[0])
+                onward &= liked & (weights > 0) & (raters != query.users[0])
                 for rater, weight in zip(raters[onward].tolist(), weights[onward].tolist(), strict=True):
                     rating = rating_of(data.ratings, rater, item)
                     named.append(Contribution("trusted", term * weight / total, (contact, rater), rating=rating))
