@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from math import floor, log10
 from typing import Any
 
 from trustgraph.data.schema import DEFAULT_SCHEMA
@@ -20,6 +21,8 @@ PHRASES = {
     "taste": "how it suits the taste shown by {user}",
     "category": "its category",
     "popularity": "how many people know it",
+    "floor": "the score that an item has before anyone knows it",
+    "release": "its release date",
     "liked": "how well it is liked",
     "recent_attention": "how many people came to it lately",
     "recent_likes": "how many people liked it lately",
@@ -83,15 +86,17 @@ class Explanation:
         return fields | {"reasons": list(fields["reasons"]), "used_trust": self.used_trust, "cypher": self.cypher}
 
     def lines(self) -> list[str]:
-        value = f"score {self.score:.2f}" if self.rating is None else f"{self.rating:.2f}"
+        places = 2 if not self.score else min(max(1 - floor(log10(abs(self.score))), 2), 6)  # two digits of a small one
+        width = places + 4
+        value = f"score {self.score:.{places}f}" if self.rating is None else f"{self.rating:.2f}"
         interval = "" if self.low is None else f", 80% interval {self.low:.2f} to {self.high:.2f}"
         lines = [f"{self.title or self.item} for {self.user}: {value}{interval} ({self.basis})"]
         for reason in self.reasons[:SHOWN]:
             share = "" if reason.kind in STARTING_POINTS else f"{reason.share:.0%}"
-            lines.append(f"  {reason.amount:+6.2f} {share:>4}  {reason.text}")
+            lines.append(f"  {reason.amount:+{width}.{places}f} {share:>4}  {reason.text}")
         if rest := self.reasons[SHOWN:]:
             amount, shares = sum(reason.amount for reason in rest), sum(reason.share for reason in rest)
-            lines.append(f"  {amount:+6.2f} {shares:4.0%}  smaller reasons: {len(rest)}")
+            lines.append(f"  {amount:+{width}.{places}f} {shares:4.0%}  smaller reasons: {len(rest)}")
         if not self.used_trust:
             lines.append("Trust played no part.")
         if self.cypher:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from trustgraph.models.base import Contribution
 from trustgraph.models.explanations import PHRASES, STARTING_POINTS
 
-NOT_ABOUT_THE_ITEM = STARTING_POINTS | {"user_bias", "trusted_habits", "scale"}
+NOT_ABOUT_THE_ITEM = STARTING_POINTS | {"user_bias", "trusted_habits", "scale", "floor"}
 NO_REASON = "It is the next best of the items that are left."
 SENTENCES = {
     "item_bias": "People rate it above the average.",

@@ -60,7 +60,12 @@ class Ranker:
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         """Contributions that add up to the item's score, for the first user in the query."""
         feedback = self._scale.feedback(query, self.interactions).take(np.zeros(1, np.int64))
-        return contributions(self._generator.signals, self._scores, feedback, query, item)
+        parts = contributions(self._generator.signals, self._scores, feedback, query, item)
+        if not self._generator.data.counts[item]:
+            parts = [part._replace(kind="floor") if part.kind == "popularity" else part for part in parts]
+        if self.interactions.scale == (1, 1):  # purchases, of which "gave it 1" would read as a dislike
+            parts = [part._replace(rating=None) for part in parts]
+        return parts
 
     def _scores(self, candidates: Candidates) -> Floats:
         logits, features = self._generator.features(candidates)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
-from trustgraph.models.base import State
+from trustgraph.data.interactions import UserHistories
+from trustgraph.models.base import Contribution, State
 from trustgraph.models.blend.signals.base import Signal
 from trustgraph.models.blend.signals.corpus import MEMORY, RECENT, Corpus
-from trustgraph.models.blend.signals.feedback import ImplicitFeedback
+from trustgraph.models.blend.signals.feedback import NEUTRAL, ImplicitFeedback
 
 HALF_LIVES = (1 / 20, 1 / 6, 1 / 2, RECENT, MEMORY)  # in horizons; the network weighs them
 TICK = 0.05  # ages below this, in horizons, count alike
@@ -39,6 +40,13 @@ class Momentum(Signal):
 
     def features(self, values: Floats, items: Indices) -> list[Floats]:
         return super().features(values[:, 1:], items)
+
+    def explain(self, users: object, query: UserHistories, item: int) -> list[Contribution]:
+        """An item has momentum without likes too: from its other ratings and views, or else from its release."""
+        likes = self.data.feedback.likes
+        given = likes.values[likes.indices == item]
+        kind = "trending" if np.any(given > NEUTRAL) else "recent_attention" if len(given) else "release"
+        return [Contribution(kind, 1.0)]
 
 
 class UserRecency(Signal):
