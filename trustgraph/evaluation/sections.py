@@ -9,7 +9,7 @@ from trustgraph.evaluation.result import Evaluation
 from trustgraph.models.registry import algorithm_named
 
 LEGENDS = {
-    "Ratings: all pairs": "The baseline answers the pairs that a model doesn't cover.",
+    "Ratings: all pairs": "The baseline answers the pairs for which a model has no estimate.",
     "Ratings: covered pairs": (
         "Each model is judged on the pairs that it can predict itself, so these errors are of different pairs."
     ),
