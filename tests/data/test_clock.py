@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from trustgraph.data.clock import Clock
+from trustgraph.data.clock import Clock, stray_dates
 
 DAYS = 12_000 + np.random.default_rng(0).uniform(0, 300, 500)
 
@@ -31,3 +31,13 @@ def test_monthly_dates_keep_their_gaps():
 @pytest.mark.parametrize("days", [[], [5.0, 5.0]])
 def test_with_one_date_or_none_all_is_new(days):
     assert list(Clock.of(np.array(days)).ages(np.array([5.0, np.nan]))) == [0, np.inf]
+
+
+@pytest.mark.parametrize(
+    ("added", "strays"),
+    [([], []), ([13_000], [13_000]), ([13_000, 13_001, 13_002], []), ([90_000] * 9, [90_000]), ([0], [])],
+)
+def test_strays_are_a_row_or_two_after_a_silence_or_lie_in_the_future(added, strays):
+    days = np.append(DAYS, added)
+    assert list(stray_dates(days)) == strays
+    assert np.isinf(Clock.of(days, stray_dates(days)).ages(days)).sum() == np.isin(days, strays).sum()

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices, Mask
-from trustgraph.data.clock import Clock
-from trustgraph.data.interactions import UserHistories
-from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, require
+from trustgraph.data.clock import Clock, stray_dates
+from trustgraph.data.interactions import Interactions, UserHistories
+from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, State, require
 from trustgraph.sparse.csr import CSR, indptr_of
 
 ATTENTION = 0.3  # what a view, or a rating that is no like, counts for. A like counts for 1
@@ -74,10 +74,14 @@ class Trending(Popular[TrendingSettings]):
     defaults = TrendingSettings()
     reasons = ("recent_attention", "recent_likes")
 
+    @classmethod
+    def learn(cls, interactions: Interactions, settings: TrendingSettings, seed: int) -> State:
+        return {"strays": stray_dates(interactions.dates.values)}
+
     def weights(self, events: CSR) -> Floats:
         dates = self.interactions.dates
-        clock = Clock.of(dates.values)
+        clock = Clock.of(dates.values, self.state["strays"])
         # An undated event is as old as the oldest dated one, so a few new dates don't erase an undated history.
-        oldest = clock.ages(dates.values).max(initial=0)
+        oldest = clock.readings[0]
         ages = np.minimum(clock.ages(dates.at(events.row_indices(), events.indices)), oldest)
         return np.asarray(0.5 ** (ages / self.settings.half_life))

@@ -4,19 +4,18 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import compress
-from time import time
 from typing import Self
 
 import numpy as np
 
 from trustgraph._util.arrays import Array, Indices, Mask
+from trustgraph.data.clock import stray_dates, today
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import Vocabulary, stable_keys
 from trustgraph.models.model import Model
 from trustgraph.sparse.csr import CSR
 
-SECONDS_A_DAY = 86_400
 DROPPED = -1
 
 
@@ -121,14 +120,16 @@ class Snapshot:
             new = new.merged(query.seen.without(rated).without(fitted.seen.take(users)))
         if not len(new.indices):
             return query
-        latest = query.dates.values.max(initial=self._latest)
+        days = query.dates.values
+        latest = days[days < today() + 1].max(initial=self._latest)
         undated = new.without(query.dates)
-        days = np.full(len(undated.indices), latest if np.isfinite(latest) else time() / SECONDS_A_DAY)
+        days = np.full(len(undated.indices), latest if np.isfinite(latest) else today())
         return query._replace(dates=query.dates.merged(undated.with_values(days)))
 
     @cached_property
     def _latest(self) -> float:
-        return float(self.interactions.dates.values.max(initial=-np.inf))
+        strays = stray_dates(self.fitted.scorer.interactions.dates.values)
+        return float(np.setdiff1d(self.interactions.dates.values, strays).max(initial=-np.inf))
 
 
 def later_model(fitted: Model, data: Dataset) -> Model:

@@ -53,12 +53,15 @@ def test_the_year_does_not_matter(model):
     assert tg.fit(moved).recommend()["item"].eq(model.recommend()["item"]).mean() > 0.95
 
 
-def test_one_row_in_the_far_future_counts_as_one_more_row_today():
+@pytest.mark.parametrize("far", ["2010-01-01", "2199-01-01"])
+def test_one_row_in_the_far_future_counts_as_undated(far):
     def lists(at):
-        row = pd.DataFrame({"user": ["stray"], "item": "film000", "rating": 5.0, "at": at})
+        row = pd.DataFrame(
+            {"user": ["stray"], "item": "film000", "rating": 5.0, "at": pd.Series([at], dtype=PAST.ratings["at"].dtype)}
+        )
         return tg.fit(replace(PAST, ratings=pd.concat([PAST.ratings, row]))).recommend()
 
-    pd.testing.assert_frame_equal(lists(pd.Timestamp("2199-01-01", tz="UTC")), lists(PAST.ratings["at"].max()))
+    pd.testing.assert_frame_equal(lists(pd.Timestamp(far, tz="UTC")), lists(pd.NaT))
 
 
 def test_half_dated_data_uses_time_and_a_few_dates_are_ignored(model):
@@ -72,14 +75,22 @@ def test_half_dated_data_uses_time_and_a_few_dates_are_ignored(model):
     assert not uses_time(keeping(0.05))
 
 
+def test_a_small_community_gets_recent_items():
+    small = cinema(days=240, users=40)
+    assert len(small.ratings) < 400
+    assert (tg.fit(small).recommend(n=3)["item"] > "film055").mean() > 0.9
+
+
 def test_rows_that_all_have_one_date_are_undated_data():
     assert not uses_time(tg.fit(replace(PAST, ratings=PAST.ratings.assign(at=NOW))))
 
 
 def test_a_new_release_with_no_ratings_outranks_an_old_one(model):
-    items = pd.DataFrame({"item": ["classic", "premiere"], "released": [NOW - 9000 * DAY, NOW - DAY]})
+    released = {"classic": NOW - 9000 * DAY, "premiere": NOW - DAY, "typo": NOW + 70_000 * DAY}
+    items = pd.DataFrame(released.items(), columns=["item", "released"])
     later = later_model(model, replace(PAST, items=items))
-    assert list(later.recommend("u0", allow=items["item"])["item"]) == ["premiere", "classic"]
+    scores = later.recommend("u0", allow=items["item"]).set_index("item")["score"]
+    assert scores["premiere"] > 2 * max(scores["classic"], scores["typo"])
 
 
 def test_explanations_add_up_and_name_the_trend(model):

@@ -7,8 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Mask
-from trustgraph.data.clock import Clock
-from trustgraph.data.interactions import Interactions
 from trustgraph.models.blend.signals.corpus import Corpus
 from trustgraph.models.blend.signals.feedback import FeedbackScale, ImplicitFeedback
 from trustgraph.sparse.csr import indptr_of
@@ -16,6 +14,7 @@ from trustgraph.sparse.csr import indptr_of
 FOLDS = 6
 ROUNDS = 12  # on small data, which is dealt into folds more than once
 HORIZON = 60.0  # days: how far ahead lists look
+LEAST_SPAN = 1.0  # days; dates closer together than this tell of a load, and not of a community
 LEAST_HORIZONS = 20  # in the data's span, so that a young site gets a shorter horizon
 WINDOWS = 6, 24  # the least and the most
 WINDOWED_LIKES = 8_000_000  # gone through for all windows together
@@ -40,10 +39,11 @@ class Holdout(NamedTuple):
     tasks: list[Task]
 
 
-def horizon_of(interactions: Interactions) -> float:
-    days = interactions.dates.values
-    span = np.quantile(Clock.of(days).ages(days), 0.95) if len(days) else 0
-    return float(min(span / LEAST_HORIZONS, HORIZON) or HORIZON)
+def horizon_of(ages: Floats) -> float:
+    """In days, from ages in days."""
+    dated = ages[np.isfinite(ages)]
+    span = float(np.quantile(dated, 0.95)) if len(dated) else 0.0
+    return min(span / LEAST_HORIZONS, HORIZON) if span >= LEAST_SPAN else HORIZON
 
 
 def window_bounds(ages: Floats) -> list[float]:

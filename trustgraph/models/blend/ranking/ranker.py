@@ -4,6 +4,7 @@ import numpy as np
 
 from trustgraph._util.arrays import Floats, Mask
 from trustgraph._util.compiled import in_blocks
+from trustgraph.data.clock import Clock
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.errors import ModelError
 from trustgraph.models.base import Contribution, State
@@ -32,13 +33,14 @@ class Ranker:
         names, kinds = state.get("signals", FORMAT_1), all_signals()
         if unknown := set(map(str, names)) - kinds.keys():
             raise ModelError(f"The model uses the signal {min(unknown)!r}, which this release lacks. Fit it again.")
-        self._scale = FeedbackScale.of(interactions, state["standard"], float(state.get("horizon", HORIZON)))
+        clock = Clock.of(interactions.dates.values, state.get("strays"))
+        self._scale = FeedbackScale.of(interactions, state["standard"], clock, float(state.get("horizon", HORIZON)))
         # Signals ask only for the user's own followers, and finding everyone's would slow the first answer.
         everyone = interactions.histories(np.arange(interactions.n_users))._replace(
             followers=CSR.empty(interactions.n_users)
         )
         influence, degrees = (padded(state[key], interactions.n_users) for key in ("influence", "degrees"))
-        released = self._scale.ages(interactions.released) if any(kinds[name].dated for name in names) else None
+        released = self._scale.release_ages(interactions.released) if any(kinds[name].dated for name in names) else None
         data = Corpus(interactions, self._scale.feedback(everyone, interactions), influence, degrees, released)
         self._generator = CandidateGenerator(data, state, (kinds[name] for name in names))
 

@@ -15,9 +15,9 @@ HIDDEN = 32
 BATCH = 64  # lists
 EPOCHS = 8
 STEPS = 100, 3000  # the least and the most
-RATE = 0.01
+RATE = 0.02
 LEAST_SCALE = 0.05  # a feature that hardly varied in training must not blow up when it does
-PRIOR = 15.0  # how many lists' worth of evidence holds the weights near 0
+PRIOR = 8.0  # how many lists' worth of evidence holds the weights near 0
 UNTRAINED = frozendict(inner=np.zeros((0, 0), np.float32), outer=np.zeros(0, np.float32))
 
 

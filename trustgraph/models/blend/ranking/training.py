@@ -10,6 +10,7 @@ import numpy as np
 from trustgraph._util.arrays import Floats, Indices, Mask
 from trustgraph._util.compiled import in_blocks
 from trustgraph._util.progress import task
+from trustgraph.data.clock import Clock, stray_dates
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State
 from trustgraph.models.blend.ranking.candidates import CandidateGenerator, Retrieved
@@ -24,6 +25,7 @@ from trustgraph.sparse.csr import CSR
 ENOUGH_LISTS = 50_000
 SHARES = 6  # no window's task gets more than one such part of them, since one window's hits say little about the next
 LEAST_LIKES = 300  # below this the retrieval score ranks alone
+LEAST_DATED_LIKES = 50  # in the windows; below this dates are ignored
 SAMPLE = 64  # candidates in a training list
 HARDEST = 24  # of those, the best by the retrieval score
 MOST_HITS = 16  # and the relevant ones beyond them
@@ -39,10 +41,12 @@ def corpus_of(interactions: Interactions, influence: Floats) -> tuple[Corpus, Fe
     standard = np.array(interactions.standardisation())
     if not np.ptp(interactions.scale):
         standard[0] = -np.inf  # where all ratings are equal, each is a full like
-    scale = FeedbackScale.of(interactions, standard, horizon_of(interactions))
+    days = interactions.dates.values
+    clock = Clock.of(days, stray_dates(days))
+    scale = FeedbackScale.of(interactions, standard, clock, horizon_of(clock.ages(days)))
     feedback = scale.feedback(interactions.histories(np.arange(interactions.n_users)), interactions)
     degrees = feedback.contacts.sums(influence[feedback.contacts.indices])
-    return Corpus(interactions, feedback, influence, degrees, scale.ages(interactions.released)), scale
+    return Corpus(interactions, feedback, influence, degrees, scale.release_ages(interactions.released)), scale
 
 
 def learn_ranker(interactions: Interactions, influence: Floats, seed: int, use_dates: bool = True) -> State:
@@ -50,7 +54,7 @@ def learn_ranker(interactions: Interactions, influence: Floats, seed: int, use_d
     rng, (data, scale) = np.random.default_rng(seed), corpus_of(interactions, influence)
     likes, bounds = data.feedback.likes, window_bounds(data.feedback.ages)
     wanted = (likes.values >= NEUTRAL) & (data.weights > 0)
-    dated = use_dates and np.count_nonzero(wanted & (data.feedback.ages <= bounds[-1])) >= LEAST_LIKES
+    dated = use_dates and np.count_nonzero(wanted & (data.feedback.ages <= bounds[-1])) >= LEAST_DATED_LIKES
     data = data if dated else replace(data, released=None)
     kinds = [kind for kind in all_signals().values() if dated or not kind.dated]
     holdouts = windows(data, scale, bounds, rng) if dated else folds(data, rng)
@@ -71,7 +75,8 @@ def learn_ranker(interactions: Interactions, influence: Floats, seed: int, use_d
         if any(len(each.gains) for each in lists):
             offsets, features, gains = map(np.concatenate, zip(*lists, strict=True))
             state |= train(features, offsets, gains, rng)
-    return state | {"standard": np.array([scale.mean, scale.deviation]), "horizon": np.array(scale.horizon)}
+    standard = np.array([scale.mean, scale.deviation])
+    return state | {"standard": standard, "horizon": np.array(scale.horizon), "strays": scale.clock.strays}
 
 
 def tables_of(data: Corpus, kinds: Iterable[type[Signal]], rng: np.random.Generator) -> State:

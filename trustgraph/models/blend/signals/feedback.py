@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices, Mask
-from trustgraph.data.clock import Clock
+from trustgraph.data.clock import Clock, today
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.sparse.csr import CSR
 
@@ -94,15 +94,19 @@ class FeedbackScale(NamedTuple):
     horizon: float  # in days
 
     @classmethod
-    def of(cls, interactions: Interactions, standardisation: Floats, horizon: float) -> FeedbackScale:
+    def of(cls, interactions: Interactions, standardisation: Floats, clock: Clock, horizon: float) -> FeedbackScale:
         (mean, deviation), (low, high) = standardisation, interactions.scale
         dislike = min(low + LOW_SHARE * (high - low), mean - LOW_DEVIATIONS * deviation)
         if low <= 0 < high:  # a 0 or a thumb down is one even where most ratings are
             dislike = max(dislike, low)
-        return cls(mean, deviation, dislike, Clock.of(interactions.dates.values), horizon)
+        return cls(mean, deviation, dislike, clock, horizon)
 
     def ages(self, days: Floats) -> Floats:
         return self.clock.ages(days) / self.horizon
+
+    def release_ages(self, days: Floats) -> Floats:
+        """An item that is due only in the far future isn't new yet."""
+        return np.where(days > today() + self.horizon, np.inf, self.ages(days))
 
     def feedback(self, query: UserHistories, interactions: Interactions) -> ImplicitFeedback:
         """A like is (1 + tanh z) / 2, where z is the standardised rating. Unknown ids are left out."""
