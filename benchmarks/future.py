@@ -1,6 +1,7 @@
 """Lists for the next 60 days, at ten dates, beside peers that use time: python -m benchmarks.future [SET]..."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 
@@ -14,6 +15,7 @@ from benchmarks.timing import show, timed
 from trustgraph.evaluation.measures import judged_lists, list_measures, ranked_users
 from trustgraph.evaluation.rolling import rolling
 from trustgraph.models.registry import DEFAULT
+from trustgraph.models.snapshot import later_model
 
 MEASURES = ("ndcg", "cold_ndcg", "recall", "distinct_items", "catalogue_coverage", "novelty")
 
@@ -24,6 +26,13 @@ def model_lists(model: str, train: tg.Dataset, now: pd.Timestamp, users: list[st
     return tg.fit(train, model).recommend(users)
 
 
+def stale_lists(train: tg.Dataset, now: pd.Timestamp, users: list[str]) -> pd.DataFrame:
+    """From a model fitted 30 days earlier, which is given the data written since, as a `Graph` would give it."""
+    old = train.ratings[train.ratings["at"] < now - pd.Timedelta(days=30)]
+    fitted = tg.fit(replace(train, ratings=old, items=train.items[train.items["item"].isin(old["item"])]))
+    return later_model(fitted, train).recommend(users)
+
+
 def peer_lists(
     scorer: Callable[..., peers.Scorer], train: tg.Dataset, now: pd.Timestamp, users: list[str]
 ) -> pd.DataFrame:
@@ -31,6 +40,7 @@ def peer_lists(
 
 
 LISTERS: dict[str, Lister] = {model: partial(model_lists, model) for model in (DEFAULT, "popular", "trending")} | {
+    "stale": stale_lists,
     "ease": partial(peer_lists, decayed_peers.ease_scorer),
     "als": partial(peer_lists, decayed_peers.als_scorer),
 }

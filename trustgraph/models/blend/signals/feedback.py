@@ -12,7 +12,7 @@ from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.sparse.csr import CSR
 
 NEUTRAL = 0.5  # an item that was seen but not rated
-LOW_SHARE, LOW_DEVIATIONS = 0.3, 0.5  # a dislike is this low on the scale, and this far below the mean
+LOW_SHARE, LOW_DEVIATIONS = 0.2, 0.5  # a dislike is this low on the scale, and this far below the mean
 MOST_ITEMS = 200  # of one person's, that signals look at
 LATEST_ITEMS = 50  # of one person's, that signals look at in any case
 MOST_PEOPLE = 64  # of a user's trustees, and of their followers

@@ -1,12 +1,14 @@
 """Counts and means that describe an item or a user alone."""
 
+from functools import cached_property
+
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph.models.base import State
 from trustgraph.models.blend.signals.base import Signal
 from trustgraph.models.blend.signals.corpus import SHRINKAGE, Corpus
-from trustgraph.models.blend.signals.feedback import ImplicitFeedback
+from trustgraph.models.blend.signals.feedback import NEUTRAL, ImplicitFeedback
 from trustgraph.sparse.csr import CSR
 
 
@@ -31,14 +33,29 @@ class ItemStatistics(Signal):
 
     name = "item_statistics"
 
-    def __init__(self, data: Corpus, state: State) -> None:
-        super().__init__(data, state)
+    @cached_property
+    def table(self) -> Floats:
+        data = self.data
         log_counts = np.log1p(data.counts + 0.1)
         rater_degree = data.item_means(np.repeat(np.log1p(data.degrees), data.activity))
-        self._table = np.column_stack([log_counts, data.rater_activity, rater_degree]).astype(np.float32)
+        return np.column_stack([log_counts, data.rater_activity, rater_degree]).astype(np.float32)
 
     def values(self, users: CSR, items: Indices) -> Floats:
-        return self._table.take(items, axis=0).swapaxes(1, 2)
+        return self.table.take(items, axis=0).swapaxes(1, 2)
+
+
+class Audience(ItemStatistics):
+    """How divided the item's raters are, and how many of them are casual or have no contacts."""
+
+    name = "audience"
+
+    @cached_property
+    def table(self) -> Floats:
+        data, likes = self.data, self.data.feedback.likes.values
+        shares = (4 * data.item_means(each) for each in (likes**2, likes == 0, likes > NEUTRAL))
+        casual, alone = (np.repeat(each, data.activity) for each in (1 / (data.activity + 1), data.degrees == 0))
+        counts = np.log(data.item_sums(casual) + 0.05), np.log(data.item_sums(alone) + 0.3)
+        return np.column_stack([*shares, *counts]).astype(np.float32)
 
 
 class UserStatistics(Signal):
