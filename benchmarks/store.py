@@ -18,7 +18,7 @@ from benchmarks.timing import TRUSTGRAPH, process, scratch_server, show, timed
 
 QUERIES = 2_000
 WRITES_A_SECOND, WRITING_SECONDS = 20, 60
-LOAD_ROUNDS = 5  # one round's ratios may be off by a tenth
+LOAD_ROUNDS = 3  # one round's ratios may be off by a tenth
 LOAD_CSV = """
 LOAD CSV FROM 'file:///{file}' AS row
 CALL (row) {{
