@@ -81,12 +81,16 @@ class CSR(NamedTuple):
 
     def subsampled(self, most: int) -> CSR:
         """At most `most` evenly spread cells of each row, which bounds the work that one user can cause."""
-        return self if self.sizes().max(initial=0) <= most else self.where(self.evenly_spread(most))
+        kept = self.evenly_spread(most)
+        return self if kept.all() else self.where(kept)
 
     def evenly_spread(self, most: int) -> Mask:
         """Marks the cells that `subsampled` keeps."""
+        sizes = self.sizes()
+        if sizes.max(initial=0) <= most:
+            return np.ones(len(self.indices), bool)
         rows = self.row_indices()
-        return np.asarray((np.arange(len(rows)) - self.indptr[rows]) * most % self.sizes()[rows] < most)
+        return np.asarray((np.arange(len(rows)) - self.indptr[rows]) * most % sizes[rows] < most)
 
     def with_values(self, values: Floats) -> CSR:
         return CSR(self.indptr, self.indices, np.asarray(values, np.float64))

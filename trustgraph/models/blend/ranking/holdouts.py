@@ -87,9 +87,7 @@ def _as_it_was(data: Corpus, scale: FeedbackScale, age: float) -> Corpus:
     past = ImplicitFeedback(now.users, now.likes.where(kept), now.ages[kept] - age, *people)
     assert data.released is not None
     released = np.where(data.released > age, data.released - age, np.inf)
-    return replace(
-        data, feedback=past, degrees=past.contacts.sums(data.influence[past.contacts.indices]), released=released
-    )
+    return replace(data, feedback=past, degrees=past.degrees(data.influence), released=released)
 
 
 def _visit(

@@ -45,8 +45,8 @@ def corpus_of(interactions: Interactions, influence: Floats) -> tuple[Corpus, Fe
     clock = Clock.of(days, stray_dates(days))
     scale = FeedbackScale.of(interactions, standard, clock, horizon_of(clock.ages(days)))
     feedback = scale.feedback(interactions.histories(np.arange(interactions.n_users)), interactions)
-    degrees = feedback.contacts.sums(influence[feedback.contacts.indices])
-    return Corpus(interactions, feedback, influence, degrees, scale.release_ages(interactions.released)), scale
+    released = scale.release_ages(interactions.released)
+    return Corpus(interactions, feedback, influence, feedback.degrees(influence), released), scale
 
 
 def learn_ranker(interactions: Interactions, influence: Floats, seed: int, use_dates: bool = True) -> State:

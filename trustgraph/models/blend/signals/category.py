@@ -53,8 +53,7 @@ class CategoryAffinity(Signal):
 
     def fold_in(self, feedback: ImplicitFeedback) -> list[CSR]:
         latest = feedback.latest
-        before_last = latest.ages - latest.likes.filled(latest.idle).values
-        weights = (latest.likes.with_values(np.exp2(-before_last / half_life)) for half_life in HALF_LIVES)
+        weights = (latest.likes.with_values(np.exp2(-latest.ages_before_last / half_life)) for half_life in HALF_LIVES)
         return [categories_of(each, self._categories) for each in weights]
 
     def values(self, users: list[CSR], items: Indices) -> Floats:

@@ -71,6 +71,15 @@ class ImplicitFeedback:
         np.minimum.at(least, self.likes.row_indices(), self.ages)
         return least
 
+    @cached_property
+    def ages_before_last(self) -> Floats:
+        """Of each like, counted back from its user's last dated one."""
+        return np.asarray(self.ages - self.likes.filled(self.idle).values)
+
+    def degrees(self, influence: Floats) -> Floats:
+        """Each user's contacts, counted by their influence."""
+        return self.contacts.sums(influence[self.contacts.indices])
+
     def decayed(self, half_life: float) -> CSR:
         """The cells of `likes`, each holding 2^(-age / half-life)."""
         return self.likes.with_values(np.exp2(-self.ages / half_life))

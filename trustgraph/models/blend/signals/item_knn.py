@@ -16,7 +16,7 @@ HEAD = 200, 3000  # the least and the most items in EASE, whose cost is cubic
 HEAD_COUNT = 8
 RIDGE = 22.0
 SPAN = 10  # how many of a user's items before and after one count as near it
-INTEREST = 1.0  # the half-life of a user's interest in an item, in horizons before their last
+INTEREST = 0.25  # an item from this many horizons before a user's last one counts half
 
 
 class ItemKNN(LinkSignal):
@@ -83,7 +83,5 @@ class NextItems(ItemKNN):
 
     def fold_in(self, feedback: ImplicitFeedback) -> CSR:
         latest = feedback.latest
-        weights = latest.likes.with_values(
-            1 / (1 + (latest.ages - latest.likes.filled(latest.idle).values) / INTEREST * 4)
-        )
+        weights = latest.likes.with_values(1 / (1 + latest.ages_before_last / INTEREST))
         return weights.scaled(np.maximum(weights.sums(), 1) ** -0.5)
