@@ -48,7 +48,9 @@ def test_it_is_private(server):
             assert cypher(graph, f"SHOW SETTING '{setting}.enabled' YIELD value") == [("false",)]
         assert ([VERSION], "community") in cypher(graph, "CALL dbms.components() YIELD versions, edition")
     assert not process.net_connections("udp")
-    assert "WARN" not in (server.folder / "console.log").read_text()
+    start_up, started, _ = (server.folder / "console.log").read_text().partition("Started.")
+    assert started
+    assert "WARN" not in start_up  # later lines may come from other tests, such as one of a wrong password
 
 
 def test_data_survives_a_restart_and_two_starters_get_one_server(server):
