@@ -142,6 +142,7 @@ class Dataset:
             trust_dates=trust_dates,
             released=released,
             hidden=hidden,
+            verdicts=np.zeros(height, np.int8),
         )
 
     def times(self, table: EdgeTable) -> Array | None:

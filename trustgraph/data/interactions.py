@@ -10,6 +10,8 @@ import numpy as np
 from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.sparse.csr import CSR
 
+VOUCHED, DISCOUNTED = 1, -1
+
 
 class UserHistories(NamedTuple):
     """A query: some users' own interactions, one row each, from the fitted data or fresh from the graph.
@@ -46,6 +48,7 @@ class Interactions:
     trust_dates: CSR  # the same for `trust`
     released: Floats  # each item's days since 1970, or NaN
     hidden: Mask  # items that no list may hold
+    verdicts: Array  # a moderator's, on each user: VOUCHED, DISCOUNTED or 0
 
     @property
     def n_users(self) -> int:

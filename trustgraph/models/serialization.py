@@ -32,7 +32,7 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     algorithm, interactions = model.scorer.algorithm, model.scorer.interactions
     description = {"format": FORMAT, "model": model.name, "settings": asdict(algorithm.settings)}
     description |= {"seed": algorithm.seed, "scale": model.scorer.scale}
-    arrays: dict[str, Any] = {"community/user_keys": interactions.user_keys}
+    arrays: dict[str, Any] = {"community/user_keys": interactions.user_keys, "users/verdicts": interactions.verdicts}
     arrays |= {"items/released": interactions.released, "items/hidden": interactions.hidden}
     tables = interactions.ratings, interactions.trust, interactions.seen, interactions.categories
     later = interactions.dismissed, interactions.dates, interactions.trust_dates
@@ -72,8 +72,9 @@ def load_model(folder: str | PathLike[str]) -> Model:
         name, seed = description["model"], description["seed"]
         ratings, trust, seen, categories, dismissed, dates, trust_dates = (CSR.from_named(t, arrays) for t in TABLES)
         keys, released, hidden = arrays["community/user_keys"], arrays["items/released"], arrays["items/hidden"]
+        verdicts = arrays.get("users/verdicts", np.zeros(len(keys), np.int8))
         interactions = Interactions(
-            ratings, trust, seen, categories, keys, dismissed, dates, trust_dates, released, hidden
+            ratings, trust, seen, categories, keys, dismissed, dates, trust_dates, released, hidden, verdicts
         )
         settings = settings_of(name, description["settings"])
         algorithm = algorithm_named(name)(interactions, settings, seed, unprefixed("state", arrays))

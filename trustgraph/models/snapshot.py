@@ -88,6 +88,7 @@ class Snapshot:
             user_keys=np.append(old.user_keys[:first], stable_keys([*user_ids.ids[first:], ""])),
             released=column("released", np.nan),
             hidden=column("hidden", False),
+            verdicts=np.append(old.verdicts[:first], np.zeros(len(user_ids) + 1 - first, np.int8)),
         )
         deleted = frozenset(filter(self.fitted.item_ids.__contains__, deleted))
         ids = user_ids, item_ids, category_ids
