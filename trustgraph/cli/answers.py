@@ -1,4 +1,4 @@
-"""Fitting, predicting and recommending."""
+"""Predicting and recommending."""
 
 from typing import Any
 
@@ -6,33 +6,17 @@ import click
 lazy import pandas as pd
 
 from trustgraph.cli.data import file_options
-from trustgraph.cli.options import format_option, scheduler_option, seed_option, settings_option, without_none
+from trustgraph.cli.options import format_option, scheduler_option, without_none
 from trustgraph.cli.output import note, plain, print_blocks, print_json, print_rows
 from trustgraph.cli.session import open_graph
-from trustgraph.models.registry import DEFAULT, MODELS
 lazy from trustgraph.io.reading import read_ids, read_pairs
 lazy from trustgraph.models.explanations import Explanation
-lazy from trustgraph.models.settings import settings_of
 
-MODEL_NAMES = click.Choice(list(MODELS))
-fitted_model_option = click.option("--model", type=MODEL_NAMES, help="A fitted model.  [default: the one fitted last]")
+fitted_model_option = click.option(
+    "--model", metavar="NAME|ID", help="A fitted model's name, or a fit's id.  [default: the one that answers]"
+)
 explain_option = click.option("--explain", is_flag=True, help="Give the reasons.")
 anonymous_option = click.option("--anonymous", is_flag=True, help="Give the reasons with no names, for end users.")
-
-
-@click.command()
-@click.option("--model", type=MODEL_NAMES, default=DEFAULT, show_default=True)
-@seed_option
-@settings_option
-def fit(model: str, seed: int, settings: dict[str, Any]) -> None:
-    """Fit a model to the graph. It answers from then on."""
-    settings_of(model, settings)
-    graph = open_graph()
-    before = graph.status()["models"]
-    fitted = graph.fit(model, seed=seed, **settings)
-    note(f"Fitted {model} on {len(fitted.user_ids):,} users and {len(fitted.item_ids):,} items.")
-    if dropped := before.keys() - graph.status()["models"].keys():
-        note(f"Deleted the fits of {', '.join(sorted(dropped))}, which held forgotten users.")
 
 
 @click.command()

@@ -17,9 +17,10 @@ def home(demo: bool) -> Path:
 
 
 def open_graph(demo: bool = False) -> Graph:
-    """The graph, closed when the command ends. The demo has a local server of its own, whatever NEO4J_URI says."""
+    """The graph, closed when the command ends. The demo keeps to its own server and home, whatever is set."""
     demo = demo or in_demo()
-    return click.get_current_context().with_resource(connect(home=home(demo), local=demo))
+    graph = connect(home=home(demo), models=home(demo) if demo else None, local=demo)
+    return click.get_current_context().with_resource(graph)
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -17,9 +17,9 @@ from trustgraph.store.state import FIT, REPLACE
 
 
 class Connection:
-    def __init__(self, database: Database, home: Path) -> None:
+    def __init__(self, database: Database, home: Path, models: str | None = None) -> None:
         self._database, self._home = database, home
-        self._repository, self._editor = ModelRepository(home), Editor(database, home)
+        self._repository, self._editor = ModelRepository(home, models), Editor(database, home)
         self._state, self._snapshots = states.GraphState(), Snapshots(database, self._repository)
 
     def __enter__(self) -> Self:

@@ -1,5 +1,7 @@
 """The part of `Graph` that fits models, and chooses which one answers."""
 
+import pandas as pd
+
 from trustgraph.models.model import Model
 from trustgraph.models.registry import DEFAULT
 from trustgraph.models.settings import settings_of
@@ -14,3 +16,8 @@ class Fits(Connection):
         settings_of(model, settings)
         with self._exclusive(FIT) as lock:
             return fit_graph(lock, self._repository, model, seed, settings)
+
+    def models(self) -> pd.DataFrame:
+        """The fitted models, newest first."""
+        rows = [(fit.id, name, fit.at) for name, fit in reversed(self._read_state().fits)]
+        return pd.DataFrame(rows, columns=["id", "model", "fitted_at"])

@@ -1,7 +1,7 @@
 """The Python API over a live Neo4j graph."""
 
 from collections.abc import Iterator
-from os import PathLike
+from os import PathLike, environ, fspath
 from typing import Any, Unpack
 
 import neo4j
@@ -33,15 +33,16 @@ def connect(
     database: str | None = None,
     driver: neo4j.Driver | None = None,
     home: str | PathLike[str] | None = None,
+    models: str | PathLike[str] | None = None,
     local: bool = False,
 ) -> Graph:
     """Open the graph behind a `driver`, a `uri` and `auth`, or NEO4J_URI, or else start and open the local server's.
 
-    `home` stands for TRUSTGRAPH_HOME, and `local` ignores the NEO4J_ variables. A given driver is left open.
-    A setting that can't take effect, such as `database` for the local server, is an error.
+    `home` and `models` stand for TRUSTGRAPH_HOME and TRUSTGRAPH_MODELS, and `local` ignores the NEO4J_ variables.
+    A given driver is left open. A setting that can't take effect, such as `database` for the local server, is an error.
     """
-    folder = home_folder(home)
-    return Graph(open_database(uri, auth, database, driver, folder, local), folder)
+    folder, location = home_folder(home), fspath(models or environ.get("TRUSTGRAPH_MODELS", ""))
+    return Graph(open_database(uri, auth, database, driver, folder, local), folder, location)
 
 
 class Graph(Edits, Fits, Questions):

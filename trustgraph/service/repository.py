@@ -20,8 +20,8 @@ from trustgraph.store.state import Fit, GraphState
 
 
 class ModelRepository:
-    def __init__(self, home: Path) -> None:
-        self.home = home
+    def __init__(self, home: Path, location: str | None = None) -> None:
+        self.home = Path(location).expanduser() if location else home
         self._loaded: dict[tuple[str, tuple[int, ...]], Model] = {}
         self._loading = threading.Lock()
 
