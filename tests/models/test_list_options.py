@@ -1,4 +1,4 @@
-"""Filters, pages and the sentences beside a list's rows."""
+"""Filters and pages."""
 
 from functools import cache
 
@@ -9,8 +9,6 @@ import pytest
 import trustgraph as tg
 from tests.communities import dataset
 from trustgraph.errors import InputError
-from trustgraph.models.base import Contribution
-from trustgraph.models.headlines import NO_REASON, headline
 
 CATEGORIES = {"a": "G1", "b": "G1|G2", "c": "G2", "d": "G1|G2|G3", "e": None}
 
@@ -63,22 +61,7 @@ def test_ranks_continue_from_the_offset_until_the_items_run_out():
         "rank",
         "score",
         "reason",
+        "reason_kind",
+        "reason_data",
     ]
     assert shelf().recommend([], diversity=0.5, explain=True).empty
-
-
-@pytest.mark.parametrize(
-    ("parts", "sentence"),
-    [
-        ([Contribution("trusted", 1, (1,), rating=5)], "bo, whom you trust, gave it 5."),
-        ([Contribution("trusted", 1, (1,), 0)], "bo, whom you trust, has seen the similar dune."),
-        ([Contribution("trusted", 1, (1, 2), rating=4.5)], "Someone in your web of trust gave it 4.5."),
-        ([Contribution("alike", 1, (2,), rating=4)], "Someone who rates much like you gave it 4."),
-        ([Contribution("similar_item", 1, (), 0, 5)], "It is similar to dune, which you rated 5."),
-        ([Contribution("similar_item", 1, (), 1, 5)], "Because of similar items known to you."),
-        ([Contribution("taste", 3), *[Contribution("category", 2)] * 2], "Because it is in drama and epic."),
-        ([Contribution("average", 4), Contribution("user_bias", 1), Contribution("taste", -1)], NO_REASON),
-    ],
-)
-def test_a_row_gets_its_main_reason_and_names_only_trustees(parts, sentence):
-    assert headline(parts, {1: "bo"}, {0: "dune"}.get, ["drama", "epic"]) == sentence

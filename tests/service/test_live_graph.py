@@ -154,7 +154,7 @@ def test_a_rows_reason_gives_titles_and_only_trustees_names(graph):
     assert graph.recommend(["ann", "bo", "dee"], allow="2", explain=True)["reason"].tolist() == [
         "It is similar to Dune, which you rated 5.",
         "cy, whom you trust, gave it 5.",
-        "Someone in your web of trust gave it 5.",
+        "It is the next best of the items that are left.",
     ]
 
 

@@ -61,6 +61,7 @@ class Algorithm[S: Settings](ABC):
     predicts_ratings: ClassVar[bool] = True  # False where it only ranks, and leaves every rating to the fallback
     reads_others: ClassVar[bool] = False  # whether fold-in wants other users' fresh rows: see `needs`
     writes_clusters: ClassVar[bool] = False  # whether a fit on the graph also labels each user's trust cluster
+    personal: ClassVar[bool] = True  # False where everybody gets one order, so that no reason is about the user
     late_settings: ClassVar[frozenset[str]] = frozenset()  # predictions need no refit when these change
 
     def __init__(self, interactions: Interactions, settings: S, seed: int, state: State) -> None:
@@ -100,6 +101,11 @@ class Algorithm[S: Settings](ABC):
         In those, new users, items and categories take the indices from the fit's unknown one onwards.
         """
         return False
+
+    @property
+    def rating_weights(self) -> Floats | None:
+        """From 0 to 1, how much each cell of `interactions.ratings` counts for other people. None counts all as 1."""
+        return None
 
     def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
         """The contributions to one score from `rank`, for the one user in `query`."""

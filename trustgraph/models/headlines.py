@@ -1,49 +1,33 @@
-"""One short sentence for a row of a list, which its user may be shown."""
+"""One short sentence for a row of a list, which its user may be shown. A site can word its own from the same data."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from trustgraph.models.base import Contribution
-from trustgraph.models.explanations import PHRASES, STARTING_POINTS
+TEMPLATES = frozendict(
+    trustees_liked="{count} people you trust liked it, including {other}.",
+    trustee_rated="{other}, whom you trust, gave it {rating:g}.",
+    trustee_liked="{other}, whom you trust, liked it.",
+    trustee_seen="{other}, whom you trust, has seen it.",
+    similar_to_rated="It is similar to {title}, which you rated {rating:g}.",
+    similar_to_liked="It is similar to {title}, which you liked.",
+    similar_to_seen="It is similar to {title}, which you have seen.",
+    also_liked="{count} people who liked {title} liked it too.",
+    same_audience="It shares an audience with {title}.",
+    same_category="It is in {category}, like {title}.",
+    web_liked="{count} people in your web of trust liked it.",
+    web_known="It has come up in your web of trust.",
+    trending="{count} people liked it lately.",
+    new_release="It is a new release.",
+    popular="{count} people liked it.",
+    seen="{count} people have seen it.",
+    none="It is the next best of the items that are left.",
+)
+NO_REASON = TEMPLATES["none"]
 
-NOT_ABOUT_THE_ITEM = STARTING_POINTS | {"user_bias", "trusted_habits", "scale", "floor"}
-NO_REASON = "It is the next best of the items that are left."
-SENTENCES = {
-    "item_bias": "People rate it above the average.",
-    "taste": "It suits your taste.",
-    "model": "The model expects it to suit you.",
-}
 
+class Headline(NamedTuple):
+    kind: str  # a key of TEMPLATES
+    data: dict[str, Any]  # ready for JSON
 
-def headline(
-    parts: list[Contribution],
-    trustees: Mapping[int, str],
-    title: Callable[[int], str | None],
-    categories: Sequence[str],
-) -> str:
-    """The strongest part of the kind that adds the most. It names no person outside the user's `trustees`.
-
-    `title` names any item that is known, and `categories` are the listed item's.
-    """
-    totals = defaultdict[str, float](float)
-    for part in parts:
-        if part.kind not in NOT_ABOUT_THE_ITEM:
-            totals[part.kind] += part.amount
-    kind = max(totals, key=totals.__getitem__, default=None)
-    if kind is None or totals[kind] <= 0:
-        return NO_REASON
-    main = max((part for part in parts if part.kind == kind), key=lambda part: part.amount)
-    if kind == "category" and categories:
-        return f"Because it is in {' and '.join(categories)}."
-    similar = None if main.item is None else title(main.item)
-    if similar is None and (main.item is not None or not main.path):
-        return SENTENCES.get(kind) or f"Because of {PHRASES[kind].format(user='you')}."
-    if not main.path:
-        deed = "have seen" if main.rating is None else f"rated {main.rating:g}"
-        return f"It is similar to {similar}, which you {deed}."
-    if main.path[-1] in trustees:
-        person = f"{trustees[main.path[-1]]}, whom you trust,"
-    else:
-        person = "Someone who rates much like you" if kind == "alike" else "Someone in your web of trust"
-    thing = "it" if similar is None else f"the similar {similar}"
-    return f"{person} has seen {thing}." if main.rating is None else f"{person} gave {thing} {main.rating:g}."
+    @property
+    def sentence(self) -> str:
+        return TEMPLATES[self.kind].format_map(self.data)

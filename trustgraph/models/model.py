@@ -1,9 +1,7 @@
 """A fitted model as users see it: ids in, frames out."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import NamedTuple, Unpack
 
@@ -15,16 +13,17 @@ from trustgraph._util.arrays import Indices, Mask
 from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import Id, Ids, as_id, as_ids, listed_ids
-from trustgraph.data.interactions import Interactions, UserHistories
+from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
+from trustgraph.models.core import Groups as Groups
+from trustgraph.models.core import blocks_of as blocks_of
+from trustgraph.models.discovery import Discovery
 from trustgraph.models.explanations import Explanation, reasons_from
 from trustgraph.models.filters import Filters as Filters
-from trustgraph.models.filters import allowed_items
-from trustgraph.models.headlines import headline
 from trustgraph.models.pages import Page
 from trustgraph.models.registry import DEFAULT, FALLBACK, algorithm_named
-from trustgraph.models.scorer import Scorer, rows_of
+from trustgraph.models.scorer import Scorer
 from trustgraph.models.settings import settings_of
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph.models.serialization import save_model
@@ -33,9 +32,6 @@ LIST_ROWS_PER_BLOCK = 50_000
 REMOTE_BLOCKS = 32
 
 type Pairs = pd.DataFrame | Iterable[tuple[Id, Id]]
-# Users' ids and a size in; groups of at most that many ids out, each with a query whose first rows are theirs.
-type Groups = Iterable[tuple[list[str], UserHistories]]
-type Source = Callable[[list[str], int], Groups]
 
 
 class Prediction(NamedTuple):
@@ -50,18 +46,8 @@ class Prediction(NamedTuple):
         return self.rating
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Discovery):
     """Made by `fit` or `load_model`. It never changes, so threads may share it."""
-
-    name: str
-    user_ids: Vocabulary
-    item_ids: Vocabulary
-    category_ids: Vocabulary
-    scorer: Scorer
-    _source: Source | None = None  # fresh histories to fold in, in place of the fitted ones
-    _title: Callable[[str], str] = str  # what a reason calls an item, given its id
-    _catalogue: Interactions | None = None  # the items' later details, for filters, in place of the scorer's
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {len(self.user_ids):,} users, {len(self.item_ids):,} items>"
@@ -108,7 +94,8 @@ class Model:
         """The top `n` unseen items for the `users`, by default all, as the columns user, item, rank (from 1) and score.
 
         `offset` skips that many places of each user's order. `diversity`, from 0 to 1, gives up score for variety.
-        `explain` adds the column reason, a sentence for that user to read. `scheduler` is a Dask client or address.
+        `explain` adds reason, a sentence for that user to read, and the reason_kind and reason_data that it is made of.
+        `scheduler` is a Dask client or address.
         The `filters` keep only the items in `allow`, none in `deny`, and those with any `category` given, with every
         `require_category` and with no `exclude_category`.
         """
@@ -129,7 +116,7 @@ class Model:
         """As `Model.recommend`, a block of users at a time, in bounded memory."""
         page = Page(n, offset, diversity)
         names = self.user_ids.ids if users is None else list(dict.fromkeys(listed_ids(users, "user")))
-        allowed = allowed_items(filters, self._catalogue or self.scorer.interactions, self.item_ids, self.category_ids)
+        allowed = self._allowed(filters)
         groups = deque[tuple[list[str], UserHistories]]()
 
         def tasks() -> Iterator[tuple[UserHistories, Mask, Page]]:
@@ -138,16 +125,8 @@ class Model:
                 yield query, allowed, page
 
         for lists in map_tasks(Scorer.page, self.scorer, tasks(), scheduler):
-            (group, query), rows = groups.popleft(), lists.row_indices()
-            columns = {
-                "user": pd.array(group, dtype="str").take(rows),
-                "item": pd.array(self.item_ids.names(lists.indices), dtype="str"),
-                "rank": np.arange(len(rows)) - lists.indptr[rows] + offset + 1,
-                "score": lists.values,
-            }
-            if explain:
-                columns["reason"] = pd.array(list(self._headlines(query, lists)), dtype="str")
-            yield pd.DataFrame(columns, copy=False)
+            group, query = groups.popleft()
+            yield self._frame(lists, offset, self._headlines(query, lists) if explain else None, group)
 
     def explain(self, user: Id, item: Id, *, score: float | None = None) -> Explanation:
         """The reasons for the `user`'s predicted rating of `item` or, given any `score`, for its score in lists."""
@@ -158,25 +137,6 @@ class Model:
     def save(self, folder: str | PathLike[str]) -> None:
         """Write arrays and versioned JSON in `folder`, which `load_model` reads."""
         save_model(self, folder)
-
-    def _groups(self, names: list[str], size: int) -> Groups:
-        if self._source:
-            return self._source(names, size)
-        histories = self.scorer.interactions.histories
-        return ((group, histories(self.user_ids.numbers(group))) for group in blocks_of(names, size))
-
-    def _headlines(self, query: UserHistories, lists: CSR) -> Iterator[str]:
-        @cache
-        def title(item: int) -> str | None:
-            return None if item == self.item_ids.unknown_index else self._title(self.item_ids.ids[item])
-
-        for row in range(lists.n_rows()):
-            own, (people, trust) = rows_of(query, np.array([row])), query.trust.row(row)
-            people = people[(trust > 0) & (people != self.user_ids.unknown_index)]
-            trustees = dict(zip(people.tolist(), self.user_ids.names(people), strict=True))
-            for item in lists.row(row)[0].tolist():
-                categories = self.category_ids.names(self.scorer.interactions.categories.row(item)[0])
-                yield headline(self.scorer.explain_rank(own, item), trustees, title, categories)
 
 
 def predict_one(model: Model, query: UserHistories, user: str, item: str) -> Prediction:
@@ -204,11 +164,6 @@ def _pair_frame(pairs: Pairs) -> pd.DataFrame:
         return pairs[["user", "item"]]
     except KeyError, TypeError, ValueError:
         raise InputError("Pairs are a DataFrame with the columns user and item, or a list of (user, item).") from None
-
-
-def blocks_of[T](things: list[T], size: int) -> Iterator[list[T]]:
-    """There is always a first block, so that no users still give a frame with its columns."""
-    return (things[start : start + size] for start in range(0, max(len(things), 1), size))
 
 
 def fit(data: Dataset, model: str = DEFAULT, *, seed: int = 0, **settings: object) -> Model:

@@ -26,7 +26,7 @@ class TrendingSettings(Settings):
 class Popular[S: Settings](Algorithm[S]):
     """Items by their likes, which are ratings above the mean. It stores nothing, so it counts the latest data."""
 
-    predicts_ratings = False
+    predicts_ratings = personal = False
     reasons = ("popularity", "liked")
 
     @property
@@ -51,12 +51,19 @@ class Popular[S: Settings](Algorithm[S]):
         """How much each of these ratings or views still counts."""
         return np.ones(len(events.indices))
 
+    def worth(self, ratings: Floats) -> Floats:
+        """What each rating adds to a score before any decay. NaN stands for a view."""
+        return ATTENTION + (1 - ATTENTION) * self._liked(ratings)
+
+    def _liked(self, ratings: Floats) -> Mask:
+        lowest, highest = self.interactions.scale
+        return ratings > (self.interactions.standardisation()[0] if lowest < highest else -np.inf)
+
     @cached_property
     def _parts(self) -> tuple[Floats, Floats]:
         """Each item's score for being known, and what its likes add to that."""
         data = self.interactions
-        ratings, (lowest, highest) = data.ratings, data.scale
-        liked = ratings.values > (data.standardisation()[0] if lowest < highest else -np.inf)
+        ratings, liked = data.ratings, self._liked(data.ratings.values)
         weights = self.weights(ratings)
         known = np.bincount(ratings.indices, weights, data.n_items)
         known = known + np.bincount(data.seen.indices, self.weights(data.seen), data.n_items)
@@ -78,9 +85,12 @@ class Trending(Popular[TrendingSettings]):
     def learn(cls, interactions: Interactions, settings: TrendingSettings, seed: int) -> State:
         return {"strays": stray_dates(interactions.dates.values)}
 
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock.of(self.interactions.dates.values, self.state["strays"])
+
     def weights(self, events: CSR) -> Floats:
-        dates = self.interactions.dates
-        clock = Clock.of(dates.values, self.state["strays"])
+        dates, clock = self.interactions.dates, self.clock
         # An undated event is as old as the oldest dated one, so a few new dates don't erase an undated history.
         oldest = clock.readings[0]
         ages = np.minimum(clock.ages(dates.at(events.row_indices(), events.indices)), oldest)

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trustgraph._util.arrays import Array, Floats, Indices, Mask
+from trustgraph.data.clock import stray_dates
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Algorithm, Contribution, Settings
 from trustgraph.models.baseline import Baseline, BaselineSettings
+from trustgraph.models.crowd import Crowd
 from trustgraph.models.pages import Page
+from trustgraph.models.popularity import Trending, TrendingSettings
 from trustgraph.sparse.csr import CSR, indptr_of
 
 CANDIDATES = 100  # in a rating model's first round, from each of two sources; each later round doubles the total
@@ -34,6 +37,7 @@ class Scorer:
     algorithm: Algorithm[Any]
     fallback: Baseline
     scale: tuple[float, float]
+    fitted_days: Floats | None = None  # the fit's dates, where the interactions are later
 
     @classmethod
     def fit(cls, kind: type[Algorithm[Any]], interactions: Interactions, settings: Settings, seed: int) -> Scorer:
@@ -53,7 +57,20 @@ class Scorer:
         algorithm = type(old)(interactions, old.settings, old.seed, old.state)
         biases = np.pad(fallback.state["item_biases"], (0, interactions.n_items - self.interactions.n_items))
         state = fallback.state | {"item_biases": biases}
-        return Scorer(algorithm, Baseline(interactions, fallback.settings, fallback.seed, state), self.scale)
+        fallback = Baseline(interactions, fallback.settings, fallback.seed, state)
+        return Scorer(algorithm, fallback, self.scale, self._days)
+
+    @cached_property
+    def crowd(self) -> Crowd:
+        trending = self.algorithm
+        if not isinstance(trending, Trending):
+            trending = Trending(self.interactions, TrendingSettings(), 0, {"strays": stray_dates(self._days)})
+        return Crowd(trending, self.algorithm.rating_weights)
+
+    @property
+    def _days(self) -> Floats:
+        """Only the fit's dates can be strays: the first rows after a long silence are new."""
+        return self.interactions.dates.values if self.fitted_days is None else self.fitted_days
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Answers:
         ratings, low, high = self.algorithm.predict(query, rows, items)
@@ -75,10 +92,6 @@ class Scorer:
             contributions = self.algorithm.explain(query, item) or [Contribution("model", estimate)]
         clipped = float(np.clip(estimate, *self.scale)) - estimate
         return [*contributions, Contribution("scale", clipped)] if clipped else contributions
-
-    def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
-        """Contributions that add up to an item's score in a list."""
-        return self.algorithm.explain_rank(query, item) or self.explain(query, item)
 
     def page(self, query: UserHistories, allowed: Mask, page: Page) -> CSR:
         return page.of(self.recommend(query, allowed, page.depth), self.interactions)
