@@ -1,0 +1,1 @@
+"""Whom to follow: link prediction on the trust graph, learnt from the graph itself."""

@@ -1,0 +1,82 @@
+"""From users' histories to their candidates, and the network's inputs for each."""
+
+import numpy as np
+
+from trustgraph._util.arrays import Floats, Indices, Mask
+from trustgraph.data.interactions import DISCOUNTED, Interactions, UserHistories
+from trustgraph.models.people.graph import credibility, follow_graph
+from trustgraph.models.people.paths import FOLLOWER, MOST_SOURCES, Query, Shortlists, shortlists
+from trustgraph.sparse.csr import CSR
+
+DEPTH = 150  # candidates that the network scores
+BATCH = 128  # lists at a time
+PRIOR = 0.1  # the retrieval score of the most trusted user, to someone with no path to them
+ALIKE = 0.25  # of the rating scale
+NEW_DAYS = 30  # before the latest statement
+# Added before each logarithm: about the least evidence that counts
+FLOORS = np.array([0.1, 0.003] * 5 + [0.1, 0.1, 0.003, 0.1] + [0.01] * 10, np.float32)
+
+
+class CandidateFinder:
+    def __init__(self, interactions: Interactions, influence: Floats | None = None) -> None:
+        self.interactions, self.graph = interactions, follow_graph(interactions, influence)
+        graph, n = self.graph, interactions.n_users
+        active = interactions.trust.sizes() + graph.links.sizes() + graph.rated + interactions.seen.sizes() > 0
+        self.listable = active & (interactions.verdicts != DISCOUNTED) & (np.arange(n) < n - 1)
+        renown = graph.trusted + 0.01 * np.log(2 + graph.rated)
+        self.prior = PRIOR * renown / renown.max()
+        self.by_prior = np.argsort(-self.prior * graph.influence, kind="stable").astype(np.int32)
+        self.distrusters = interactions.distrusted.transposed(n)
+        self.alike = ALIKE * float(np.ptp(interactions.scale))
+        dates = interactions.trust_dates
+        self.recent = dates.where(dates.values >= dates.values.max(initial=-np.inf) - NEW_DAYS).transposed(n)
+        totals = np.column_stack([graph.trusting, graph.trusted, graph.mutual, graph.linked, graph.rated])
+        self.profiles = np.column_stack([np.log(totals + 0.5), graph.standing]).astype(np.float32)
+
+    def query(self, histories: UserHistories, dated: bool = True) -> Query:
+        """A follower is new if the graph lacks them, or, with `dated`, if their statement is recent."""
+        users, trust, graph = histories.users, histories.trust, self.graph
+        count, unknown = len(users), self.interactions.n_users - 1
+        around = graph.links.take(users)
+        known = CSR(around.indptr, around.indices, around.values[:, 1]).where(around.values[:, 1] > 0)
+        followers = known if histories.followers is None else histories.followers
+        selves = CSR(np.arange(count + 1), users, np.ones(count))
+        ignored = selves.merged(trust.where(trust.values <= 0)).merged(self.distrusters.take(users))
+
+        if histories.followers is not None:
+            ignored = ignored.merged(followers.where(followers.values <= 0))
+            followers = followers.where((followers.values > 0) & (followers.indices < unknown))
+            weights = credibility(graph.standing, graph.outsider_weight, followers.indices, followers.row_indices())
+            followers = followers.with_values(followers.values * weights)
+        trustees, followers = trust.where(trust.indices < unknown).without(ignored), followers.without(ignored)
+        cells = followers.row_indices(), followers.indices
+        new = ~known.holds(*cells) | (dated & self.recent.take(users).holds(*cells))
+        links = trustees.merged(followers.without(trustees))
+        cells = links.row_indices(), links.indices
+        tables = trustees, followers, followers.where(new)
+        weights = np.column_stack([table.at(*cells, missing=0.0) for table in tables]).astype(np.float32)
+        ratings = histories.ratings.subsampled(MOST_SOURCES)
+        return Query(users, links._replace(values=weights), ratings, ignored, self.alike)
+
+    def shortlists(self, query: Query, allowed: Mask, depth: int = DEPTH) -> Shortlists:
+        return shortlists(self.graph, query, self.prior, self.by_prior, allowed & self.listable, depth)
+
+    def features(self, query: Query, others: Indices, evidence: Floats) -> Floats:
+        """[list, place, feature]: the evidence, and the degrees of the candidate and of the asking user."""
+        links = query.links
+        out, back, _ = links.values.T
+        totals = [*(links.sums(each) for each in (out, back, np.minimum(out, back))), query.ratings.sizes()]
+        own = np.log(np.column_stack(totals) + 0.5).astype(np.float32)[:, None]
+        paths, follower = np.log1p(evidence[..., :FOLLOWER] / FLOORS), evidence[..., FOLLOWER:]
+        return np.concatenate([paths, follower, self.profiles[others], own.repeat(others.shape[1], axis=1)], axis=2)
+
+
+def log_scores(scores: Floats) -> Floats:
+    """The logits to which the network adds."""
+    return np.log(np.maximum(scores, 1e-9)).astype(np.float32)
+
+
+def rows_of(histories: UserHistories, rows: Indices) -> UserHistories:
+    followers = None if histories.followers is None else histories.followers.take(rows)
+    ratings, trust = histories.ratings.take(rows), histories.trust.take(rows)
+    return histories._replace(users=histories.users[rows], ratings=ratings, trust=trust, followers=followers)

@@ -1,0 +1,214 @@
+"""Weighted counts of the short paths from one user to everyone near them, and the best candidates by those."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trustgraph._util.arrays import Floats, Indices, Mask
+from trustgraph._util.compiled import kernel
+from trustgraph.models.people.graph import FollowGraph
+from trustgraph.sparse.csr import CSR
+from trustgraph.sparse.products import largest
+
+# The columns of a candidate x's evidence for a user u. The first four pairs discount the middle user v by the
+# logarithm of their degree (Adamic-Adar), and then by the degree itself (resource allocation).
+CHAIN = 0  # u → v → x
+SAME_TRUSTEES = 2  # u → v ← x
+SAME_FOLLOWERS = 4  # u ← v → x
+REVERSE_CHAIN = 6  # u ← v ← x
+EITHER_WAY = 8  # the same pair, ignoring direction
+MUTUAL = 10  # u ↔ v ↔ x
+TASTE = 11  # the same pair for items that both rated, and then only for those rated alike
+PEERS = 14  # for each of five kinds of u's most similar users: their trust in x, and x's in them
+FOLLOWER = 24  # x → u, and then the same if that is new
+WIDTH = 26
+
+SIMILARITIES = 5
+MOST_PEERS = 30  # of each kind
+MOST_SOURCES = 400  # of a user's own links, and of their ratings
+PATH_BUDGET = 60_000
+PEER_BUDGET = 20_000
+TASTE_BUDGET = 10_000
+
+
+class Query(NamedTuple):
+    """A row for each asking user."""
+
+    users: Indices
+    links: CSR  # with three values: the weights out and in, and the latter again if it is new
+    ratings: CSR
+    ignored: CSR  # users who play no part
+    alike: float  # the greatest difference between two ratings that agree
+
+
+class Shortlists(NamedTuple):
+    """[list, place], in falling order of the retrieval score."""
+
+    others: Indices  # -1 past the end
+    scores: Floats
+    evidence: Floats  # [list, place, column]
+
+
+class Tally(NamedTuple):
+    """A sparse accumulator: a row of `evidence` for each user met so far."""
+
+    slots: Indices  # each user's row, or 0
+    met: Indices
+    evidence: Floats
+
+
+@kernel
+def shortlists(
+    graph: FollowGraph, query: Query, prior: Floats, by_prior: Indices, allowed: Mask, depth: int
+) -> Shortlists:
+    """The `depth` best allowed users whom each asking user doesn't trust yet. `by_prior` is in falling order."""
+    lists, n = len(query.users), len(allowed)
+    found = Shortlists(
+        np.full((lists, depth), -1, np.int32), np.zeros((lists, depth)), np.zeros((lists, depth, WIDTH), np.float32)
+    )
+    tally = Tally(np.zeros(n, np.int32), np.empty(n + 1, np.int32), np.empty((n + 1, WIDTH), np.float32))
+    barred = np.zeros(n, np.bool_)
+    for row in range(lists):
+        cells = slice(query.links.indptr[row], query.links.indptr[row + 1])
+        neighbours, weights = query.links.indices[cells], query.links.values[cells]
+        ignored = query.ignored.indices[query.ignored.indptr[row] : query.ignored.indptr[row + 1]]
+        barred[ignored] = True
+        count = _add_two_steps(graph, neighbours, weights, tally)
+        count = _add_taste(graph, query, row, tally, count)
+        count = _add_peers(graph, barred, tally, count)
+        barred[neighbours] = weights[:, 0] > 0
+        wanted = depth
+        for other in by_prior:
+            if not wanted:
+                break
+            if allowed[other] and not barred[other]:
+                count, wanted = _meet(tally, other, count), wanted - 1
+
+        met, scores = tally.met[1 : count + 1], np.full(count, -1.0)
+        for place, other in enumerate(met):
+            if allowed[other] and not barred[other]:
+                scores[place] = retrieval_score(tally.evidence[place + 1], prior[other]) * graph.influence[other]
+        best = largest(scores, depth)
+        best = best[scores[best] >= 0]
+        for place, chosen in enumerate(best[np.argsort(-scores[best], kind="mergesort")]):
+            found.others[row, place], found.scores[row, place] = met[chosen], scores[chosen]
+            for column in range(WIDTH):
+                found.evidence[row, place, column] = tally.evidence[chosen + 1, column]
+        for other in met:
+            tally.slots[other] = 0
+        barred[ignored], barred[neighbours] = False, False
+    return found
+
+
+@kernel
+def retrieval_score(evidence: Floats, prior: float) -> float:
+    """Fixed weights, which also rank alone where there is too little to learn from."""
+    paths = evidence[CHAIN] + evidence[EITHER_WAY] + 4 * evidence[EITHER_WAY + 1]
+    peers = evidence[PEERS] + evidence[PEERS + 2] + evidence[PEERS + 4] + 0.3 * evidence[PEERS + 8]
+    direct = 0.5 * evidence[FOLLOWER] + 2 * evidence[FOLLOWER + 1] + 0.2 * evidence[TASTE + 2] ** 0.5
+    return float(paths + 4 * peers + direct + prior)
+
+
+@kernel
+def _meet(tally: Tally, other: int, count: int) -> int:
+    if tally.slots[other] == 0:
+        count += 1
+        tally.slots[other], tally.met[count] = count, other
+        for column in range(WIDTH):
+            tally.evidence[count, column] = 0
+    return count
+
+
+@kernel
+def _row_limit(table: CSR, rows: Indices, budget: int) -> int:
+    """The most cells to read from any one of the rows, so that the longest are thinned until all fit the budget."""
+    sizes = np.sort(table.indptr[rows + 1] - table.indptr[rows])
+    for place, size in enumerate(sizes):
+        if size * (len(sizes) - place) > budget:
+            return budget // (len(sizes) - place)
+        budget -= size
+    return max(len(table.indices), 1)
+
+
+@kernel
+def _cells(table: CSR, row: int, limit: int) -> tuple[int, int, int]:
+    """The range of at most `limit` evenly spaced cells. Its start varies, so that no column is always left out."""
+    start, stop = table.indptr[row], table.indptr[row + 1]
+    stride = max(-((start - stop) // limit), 1)
+    return start + row % stride, stop, stride
+
+
+@kernel
+def _add_two_steps(graph: FollowGraph, neighbours: Indices, weights: Floats, tally: Tally) -> int:
+    links, evidence, count = graph.links, tally.evidence, 0
+    sources = largest(2 * weights[:, 0] + weights[:, 1] + weights[:, 2], MOST_SOURCES)
+    limit = _row_limit(links, neighbours[sources], PATH_BUDGET)
+    for source in sources:
+        middle, out, back = neighbours[source], weights[source, 0], weights[source, 1]
+        count = _meet(tally, middle, count)
+        evidence[tally.slots[middle], FOLLOWER] = back
+        evidence[tally.slots[middle], FOLLOWER + 1] = weights[source, 2]
+        rare, share = 1 / np.log(2 + graph.linked[middle]), 1 / (1 + graph.linked[middle])
+        out_share, in_share = 1 / (1 + graph.trusting[middle]), 1 / (1 + graph.trusted[middle])
+        start, stop, stride = _cells(links, middle, limit)
+        for cell in range(start, stop, stride):
+            count = _meet(tally, links.indices[cell], count)
+            slot, onward, inward = tally.slots[links.indices[cell]], links.values[cell, 0], links.values[cell, 1]
+            for column, amount, part in (
+                (CHAIN, out * onward, out_share),
+                (SAME_TRUSTEES, out * inward, in_share),
+                (SAME_FOLLOWERS, back * onward, out_share),
+                (REVERSE_CHAIN, back * inward, in_share),
+                (EITHER_WAY, max(out, back) * max(onward, inward), share),
+            ):
+                evidence[slot, column] += amount * rare
+                evidence[slot, column + 1] += amount * part
+            evidence[slot, MUTUAL] += min(out, back) * min(onward, inward) * rare
+    return count
+
+
+@kernel
+def _add_taste(graph: FollowGraph, query: Query, row: int, tally: Tally, count: int) -> int:
+    raters, own = graph.raters, slice(query.ratings.indptr[row], query.ratings.indptr[row + 1])
+    items, ratings = query.ratings.indices[own], query.ratings.values[own]
+    limit = _row_limit(raters, items, TASTE_BUDGET)
+    for place, item in enumerate(items):
+        size = raters.indptr[item + 1] - raters.indptr[item]
+        rare, share = 1 / np.log(2 + size), 1 / (1 + size)
+        start, stop, stride = _cells(raters, item, limit)
+        for cell in range(start, stop, stride):
+            count = _meet(tally, raters.indices[cell], count)
+            slot = tally.slots[raters.indices[cell]]
+            tally.evidence[slot, TASTE] += rare
+            tally.evidence[slot, TASTE + 1] += share
+            tally.evidence[slot, TASTE + 2] += rare * (abs(raters.values[cell] - ratings[place]) <= query.alike)
+    return count
+
+
+@kernel
+def _add_peers(graph: FollowGraph, barred: Mask, tally: Tally, count: int) -> int:
+    """User-based kNN: Σ_w similarity(u, w) · trust(w, x) over the most similar w, whose similarities sum to 1."""
+    links, evidence = graph.links, tally.evidence
+    similarities = np.zeros((SIMILARITIES, count), np.float32)
+    for place in range(count):
+        other, slot = tally.met[place + 1], place + 1
+        if not barred[other] and graph.linked[other] > 0:
+            similarities[0, place] = evidence[slot, SAME_TRUSTEES] ** 2 / (5 + graph.trusting[other])
+            similarities[1, place] = evidence[slot, SAME_FOLLOWERS] ** 2 / (5 + graph.trusted[other])
+            similarities[2, place] = evidence[slot, EITHER_WAY + 1]
+            similarities[3, place] = evidence[slot, EITHER_WAY] ** 2 / (5 + graph.linked[other])
+            similarities[4, place] = evidence[slot, TASTE] ** 2 / (10 + graph.rated[other]) * graph.standing[other]
+    for kind in range(SIMILARITIES):
+        places = largest(similarities[kind], MOST_PEERS)
+        places = places[similarities[kind][places] > 0]
+        total, peers = similarities[kind][places].sum() + 1e-3, tally.met[places + 1]
+        limit = _row_limit(links, peers, PEER_BUDGET // SIMILARITIES)
+        for place, peer in enumerate(peers):
+            weight = similarities[kind, places[place]] / total
+            start, stop, stride = _cells(links, peer, limit)
+            for cell in range(start, stop, stride):
+                count = _meet(tally, links.indices[cell], count)
+                slot = tally.slots[links.indices[cell]]
+                evidence[slot, PEERS + 2 * kind] += weight * links.values[cell, 0]
+                evidence[slot, PEERS + 2 * kind + 1] += weight * links.values[cell, 1]
+    return count
