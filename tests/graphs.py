@@ -7,7 +7,8 @@ from click.testing import CliRunner
 
 from trustgraph.cli import main
 
-TABLES = "ratings", "trust", "seen", "dismissed", "items"
+TABLES = "ratings", "trust", "seen", "dismissed", "items"  # every export has these
+ALL_TABLES = *TABLES, "verdicts"
 
 
 def cypher(graph, query, **parameters):
@@ -29,13 +30,13 @@ def contents(graph):
 
 def tables(data):
     """A Dataset's rows, in a fixed order."""
-    frames = (getattr(data, name) for name in TABLES)
+    frames = (getattr(data, name) for name in ALL_TABLES)
     rows = (frame.astype(object).where(frame.notna(), None).to_numpy().tolist() for frame in frames)
     return [sorted(each, key=repr) for each in rows]
 
 
 def export_files(folder):
-    return {name: path for name in TABLES if (path := Path(folder) / f"{name}.csv").exists()}
+    return {name: path for name in ALL_TABLES if (path := Path(folder) / f"{name}.csv").exists()}
 
 
 def run(*arguments, stdin=None, fails=False):

@@ -135,7 +135,7 @@ def test_a_blend_with_trained_networks_gives_the_answers_it_gave(stored):
 def test_a_format_2_export_has_dismissals_release_dates_and_hidden_items(tmp_path):
     files = export_files(STORED.parent / "format-2" / "export")
     data = tg.Dataset.read(**files)
-    assert tables(data)[3:] == [
+    assert tables(data)[3:5] == [
         [["ann", "heat", pd.Timestamp("2024-03-01T10:20:30Z")], ["bo", "dune", None]],
         [
             ["dune", "Dune", None, pd.Timestamp("1965-08-01T00:00Z"), False],

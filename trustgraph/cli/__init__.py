@@ -48,5 +48,6 @@ for command in (
     *(network.infer, network.cluster, evaluate, experiment),
     *(edits.rate, edits.unrate, edits.trust, edits.untrust, edits.forget),
     *(edits.see, edits.unsee, edits.dismiss, edits.undismiss, edits.put_item, edits.delete_item),
+    *(edits.vouch, edits.discount, edits.clear_verdict),
 ):
     main.add_command(command)

@@ -25,6 +25,7 @@ TABLES = {
     "items": "item, title, categories joined by |, and perhaps released and hidden",
     "seen": "user, item, and perhaps a date: viewed or bought, but not rated",
     "dismissed": "user, item, and perhaps a date: marked as not interesting",
+    "verdicts": "user, and a moderator's verdict: vouched or discounted",
 }
 type Command = Callable[..., None]
 
@@ -82,9 +83,7 @@ def load(name: str | None, folder: str | None, replace: bool, abandon: bool, yes
     if name and given:
         raise click.UsageError(f"Give a public set's name, or files with options, but not {name!r} and --{min(given)}.")
     if not name and (folder or not given.keys() & TABLES.keys()):
-        raise click.UsageError(
-            "Name a public data set, or give a file with --ratings, --trust, --items, --seen or --dismissed."
-        )
+        raise click.UsageError(f"Name a public data set, or give a file with any of --{', --'.join(TABLES)}.")
 
     data = read_public(name, folder) if name else Dataset.read(**given)
     server = local_server(home(in_demo()), in_demo())  # not yet connected to, so that an import starts it only once
@@ -107,10 +106,11 @@ def _loaded(data: Dataset, replace: bool, yes: bool) -> LoadReport:
 def export(folder: str) -> None:
     """Write the graph's data as CSV files that `load` reads back whole."""
     with warnings.catch_warnings(action="ignore", category=InvalidDataWarning):  # the notes say the same
-        lacking = open_graph().export(folder)
+        lacking = (graph := open_graph()).export(folder)
     if lacking:
         note("\n".join(["This export isn't the whole of the data.", *lacking]))
-    note(f"Wrote ratings.csv, trust.csv, seen.csv, dismissed.csv and items.csv in {folder}.")
+    verdicts = "" if graph.verdicts().empty else ", verdicts.csv"
+    note(f"Wrote ratings.csv, trust.csv, seen.csv, dismissed.csv{verdicts} and items.csv in {folder}.")
 
 
 @click.command()

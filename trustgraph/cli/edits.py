@@ -1,4 +1,4 @@
-"""Single changes to users' data."""
+"""Single changes to users' data, and to moderators' verdicts on users."""
 
 from collections.abc import Sequence
 
@@ -132,10 +132,36 @@ def delete_item(item: str, yes: bool) -> None:
 def forget(user: str, yes: bool) -> None:
     """Remove USER from the graph and from all answers now, and from fitted files at the next fit."""
     graph = open_graph()
-    _require_unless_loading(graph, [user])
+    if user not in graph.verdicts()["user"].tolist():  # a verdict may be all that the graph has of them
+        _require_unless_loading(graph, [user])
     confirm(f"Delete {user!r}, with their ratings and all trust to and from them?", yes)
     graph.forget(user)
     note(f"Forgot {user}. Run `trustgraph fit` to remove them from the fitted files too.")
+
+
+@click.command()
+@click.argument("user")
+def vouch(user: str) -> None:
+    """Record that USER is genuine, however suspect they look."""
+    open_graph().vouch(user)
+    note(f"Vouched for {user}.")
+
+
+@click.command()
+@click.argument("user")
+def discount(user: str) -> None:
+    """Record that USER is not to sway others' answers."""
+    open_graph().discount(user)
+    note(f"Discounted {user}.")
+
+
+@click.command("clear-verdict")
+@click.argument("user")
+def clear_verdict(user: str) -> None:
+    """Take back a `vouch` or a `discount` of USER."""
+    if not open_graph().clear_verdict(user):
+        raise click.ClickException(f"There is no verdict on {user!r}.")
+    note("Removed the verdict.")
 
 
 def _require_unless_loading(graph: Graph, users: Sequence[str] = (), items: Sequence[str] = ()) -> None:

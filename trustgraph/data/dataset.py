@@ -1,4 +1,4 @@
-"""Ratings, trust, views, dismissals and item details, with ids as text."""
+"""Ratings, trust, views, dismissals, item details and moderators' verdicts, with ids as text."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.data.categories import item_categories
-from trustgraph.data.interactions import Interactions, days_of, history_dates
+from trustgraph.data.interactions import VERDICT_CODES, Interactions, days_of, history_dates
 from trustgraph.data.options import ReadKeywords, ReadOptions
 from trustgraph.data.scales import Origin, Scales
 from trustgraph.data.table import ITEMS, KINDS, TRUST, Faults, Kind, quoted
@@ -55,6 +55,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what reading merged, skipped and assumed
     origins: Mapping[str, Origin] = field(default_factory=dict, repr=False)
     dismissed: pd.DataFrame = field(default_factory=lambda: _empty(user="str", item="str"))  # "not interested"
+    verdicts: pd.DataFrame = field(default_factory=lambda: _empty(user="str", verdict="str"))  # vouched or discounted
     # `replace` hands these on, so that it checks only the tables that are new.
     _valid: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False, kw_only=True)
 
@@ -71,11 +72,15 @@ class Dataset:
         items: Source | None = None,
         seen: Source | None = None,
         dismissed: Source | None = None,
+        verdicts: Source | None = None,
         **options: Unpack[ReadKeywords],
     ) -> Dataset:
-        """Read files or frames of `ratings`, `trust`, `items`, `seen` and `dismissed`. `options` are as in `load`."""
+        """Read files or frames of `ratings`, `trust`, `items`, `seen`, `dismissed` and `verdicts`.
+
+        `options` are as in `load`.
+        """
         sources = {"ratings": ratings, "trust": trust, "seen": seen, "dismissed": dismissed, "items": items}
-        return read_dataset(sources, ReadOptions.of(options))
+        return read_dataset(sources | {"verdicts": verdicts}, ReadOptions.of(options))
 
     def write(self, folder: str | PathLike[str]) -> None:
         """Export each table to `folder`, as ratings.csv and so on. Only an earlier export is overwritten."""
@@ -142,8 +147,15 @@ class Dataset:
             trust_dates=trust_dates,
             released=released,
             hidden=hidden,
-            verdicts=np.zeros(height, np.int8),
+            verdicts=self.verdicts_on(self.user_ids),
         )
+
+    def verdicts_on(self, users: Vocabulary) -> Array:
+        """`Interactions.verdicts` for these users. A verdict alone makes nobody a user."""
+        codes = np.zeros(len(users) + 1, np.int8)
+        codes[users.numbers(self.verdicts["user"])] = self.verdicts["verdict"].map(VERDICT_CODES).to_numpy(np.int8)
+        codes[users.unknown_index] = 0
+        return codes
 
     def times(self, table: EdgeTable) -> Array | None:
         """The UTC time of each edge in that table of `interactions`, or None if the table has no dates."""
@@ -168,7 +180,7 @@ def require_dataset(data: object) -> None:
 
 def validated(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
     """The checked frame, with the usual type in each column. It is the same object if it had them already."""
-    needed = [*kind.ids, kind.number] if kind.number else kind.ids
+    needed = [*kind.needed, kind.number] if kind.number else kind.needed
     if not isinstance(frame, pd.DataFrame) or not frame.columns.is_unique or not set(needed) <= set(frame):
         raise InputError(f"The {kind.name} must be a DataFrame with the columns {', '.join(needed)}. {_FIX}")
     if frame.empty and set(kind.roles) - {"at"} == set(frame) and (frame.dtypes[list(kind.ids)] == "str").all():

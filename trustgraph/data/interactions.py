@@ -11,6 +11,7 @@ from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.sparse.csr import CSR
 
 VOUCHED, DISCOUNTED = 1, -1
+VERDICT_CODES = {"vouched": VOUCHED, "discounted": DISCOUNTED}
 
 
 class UserHistories(NamedTuple):
@@ -116,7 +117,7 @@ class Interactions:
         )
 
     def without_users(self, users: Indices) -> Interactions:
-        """The same indices, with no interactions by or with the given users."""
+        """The same indices, with no interactions by or with the given users, and no verdict on them."""
         kept = np.ones(self.n_users, bool)
         kept[users] = False
         ratings, seen, dismissed, dates = (
@@ -126,7 +127,14 @@ class Interactions:
             table.where(kept[table.row_indices()] & kept[table.indices]) for table in (self.trust, self.trust_dates)
         )
         return replace(
-            self, ratings=ratings, trust=trust, seen=seen, dismissed=dismissed, dates=dates, trust_dates=trust_dates
+            self,
+            ratings=ratings,
+            trust=trust,
+            seen=seen,
+            dismissed=dismissed,
+            dates=dates,
+            trust_dates=trust_dates,
+            verdicts=self.verdicts * kept,
         )
 
     def without_rows(self) -> Interactions:

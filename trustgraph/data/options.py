@@ -24,6 +24,7 @@ class ReadKeywords(TypedDict, total=False):
     items_columns: str | Sequence[str] | None
     seen_columns: str | Sequence[str] | None
     dismissed_columns: str | Sequence[str] | None
+    verdicts_columns: str | Sequence[str] | None
     pairs_columns: str | Sequence[str] | None
     rating_scale: tuple[float, float] | None
     trust_scale: float | None
@@ -47,6 +48,7 @@ class ReadOptions:
     items_columns: str | Sequence[str] | None = None
     seen_columns: str | Sequence[str] | None = None
     dismissed_columns: str | Sequence[str] | None = None
+    verdicts_columns: str | Sequence[str] | None = None
     pairs_columns: str | Sequence[str] | None = None
     rating_scale: tuple[float, float] | None = None
     trust_scale: float | None = None

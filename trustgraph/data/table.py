@@ -27,6 +27,11 @@ class Kind(NamedTuple):
         return self.roles + self.extras
 
     @property
+    def needed(self) -> tuple[str, ...]:
+        """The roles that no file can do without."""
+        return self.roles if self is VERDICTS else self.ids
+
+    @property
     def flag(self) -> str:
         return f"--{self.name}-columns"
 
@@ -42,8 +47,9 @@ TRUST = Kind("trust", ("truster", "trustee"), ("truster", "trustee", "value", "a
 SEEN = Kind("seen", ("user", "item"), ("user", "item", "at"), plural="items")
 DISMISSED = SEEN._replace(name="dismissed")
 ITEMS = Kind("items", ("item",), ("item", "title", "category"), plural="categories", extras=("released", "hidden"))
+VERDICTS = Kind("verdicts", ("user",), ("user", "verdict"))
 PAIRS = Kind("pairs", ("user", "item"), ("user", "item"))
-KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, DISMISSED, ITEMS)}
+KINDS = {kind.name: kind for kind in (RATINGS, TRUST, SEEN, DISMISSED, ITEMS, VERDICTS)}
 
 
 class Table(NamedTuple):

@@ -1,4 +1,4 @@
-"""Numbers, dates and flags from cells. Each distinct spelling is parsed once."""
+"""Numbers, dates, flags and verdicts from cells. Each distinct spelling is parsed once."""
 
 import re
 import warnings
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.ids import id_fault, id_texts
+from trustgraph.data.interactions import VERDICT_CODES
 from trustgraph.data.options import ReadOptions
 from trustgraph.data.table import NO_VALUE, TEXT_KINDS, Faults, Kind, as_text, is_blank, quoted
 
@@ -63,6 +64,8 @@ def read_cells(cells: pd.DataFrame, kind: Kind, options: ReadOptions, faults: Fa
             rows[role] = _read_release_dates(cells[role], options.dayfirst, faults, fixes.get(role, ""))
         elif role == "hidden":
             rows[role] = _read_flags(cells[role], role, faults, fixes.get(role, ""))
+        elif role == "verdict":
+            rows[role] = _read_verdicts(cells[role], faults)
         else:
             rows[role] = as_text(cells[role]).where(~is_blank(cells[role]))
     return rows
@@ -160,6 +163,16 @@ def _read_flags(cells: pd.Series[Any], role: str, faults: Faults, fix: str) -> p
     unread = cells[~words.isin([*FLAGS, *NO_VALUE])]
     faults.add(unread, lambda cell: f"`{role}` is {quoted(cell)}, which is neither true nor false", fix)
     return words.map(FLAGS).astype("boolean")
+
+
+def _read_verdicts(cells: pd.Series[Any], faults: Faults) -> pd.Series[Any]:
+    words = as_text(cells).str.strip().str.lower()
+    faults.add(
+        as_text(cells)[~words.isin(list(VERDICT_CODES))],
+        lambda text: f"the verdict {quoted(text)} isn't known" if text else "the verdict is empty",
+        f"Write {' or '.join(VERDICT_CODES)}, or leave the row out.",
+    )
+    return words
 
 
 def _by_spelling(cells: pd.Series[Any], parse: Callable[[pd.Series[Any]], pd.Series[Any]]) -> pd.Series[Any]:

@@ -37,7 +37,7 @@ def lay_out(table: Table, kind: Kind, options: ReadOptions, faults: Faults) -> L
     if table.cells.empty and table.names is None:
         if table.unit == "line":
             raise InputError(f"{table.name} is empty.")
-        return Layout(pd.DataFrame(columns=kind.ids, dtype="str"), table.name, table.unit, [], [])
+        return Layout(pd.DataFrame(columns=kind.needed, dtype="str"), table.name, table.unit, [], [])
     stated, notes = options.columns(kind.name), list[str]()
     if table.names is None and (place := _header_place(table, kind, options)) is not None:
         table, filled = _below_header(table, filled, place, notes)
@@ -81,7 +81,7 @@ def _header_place(table: Table, kind: Kind, options: ReadOptions) -> int | None:
     first = next((place for place, size in enumerate(sizes) if size > 1), 0)
     named = [place for place, row in enumerate(rows) if names_columns(row)]
     for place in named:
-        if sum(any(rank(cell, role) is not None for cell in rows[place]) for role in kind.roles) >= len(kind.ids):
+        if sum(any(rank(cell, role) is not None for cell in rows[place]) for role in kind.roles) >= len(kind.needed):
             if place and not options.header:
                 _check_only_titles_above(table, place)
             return place
@@ -143,8 +143,8 @@ def _width(table: Table, filled: Any, stated: list[str] | None) -> int:
 
 def _stated_places(table: Table, kind: Kind, stated: list[str]) -> dict[int, str]:
     places = {place: kind.singular(role) for place, role in enumerate(stated) if role != "_"}
-    if not set(kind.ids) <= set(places.values()) <= set(kind.all_roles) or len(set(places.values())) < len(places):
-        cause = f"{kind.option(stated)} must name {' and '.join(kind.ids)}, and no role twice"
+    if not set(kind.needed) <= set(places.values()) <= set(kind.all_roles) or len(set(places.values())) < len(places):
+        cause = f"{kind.option(stated)} must name {' and '.join(kind.needed)}, and no role twice"
         _refuse(table, kind, f"{cause}. The roles are {', '.join(kind.all_roles)}", {})
     if max(places) >= table.cells.shape[1]:
         _refuse(table, kind, f"{kind.flag} names {len(stated)} columns, and there are {table.cells.shape[1]}", {})
@@ -164,7 +164,7 @@ def _named_places(table: Table, kind: Kind, used: list[int], options: ReadOption
             if len(tied) > 1:
                 _refuse(table, kind, f"the {role} could be any of {_listed(tied)}", places)
     places |= _extra_places(table, kind, places, options)
-    if missing := [role for role in kind.ids if role not in places.values()]:
+    if missing := [role for role in kind.needed if role not in places.values()]:
         cause = f"no column of {_listed(names)} is known as the {' or the '.join(missing)}"
         other = RATINGS if kind is TRUST else TRUST
         swapped = kind is not ITEMS and any(rank(name, other.ids[1]) not in (None, FALLBACK) for name in names)
@@ -203,7 +203,7 @@ def _extra_places(table: Table, kind: Kind, taken: dict[int, str], options: Read
 
 def _usual_places(table: Table, kind: Kind, used: list[int]) -> dict[int, str]:
     roles = [role for role in kind.roles if role != "at"]
-    if len(used) < len(kind.ids):
+    if len(used) < len(kind.needed):
         _refuse(table, kind, "there is only one column, so state the --separator if it has more", {})
     if kind.number and len(used) == len(kind.ids) and used[-1] >= len(used):
         _refuse(table, kind, "there is no header, and a column is empty", {})
@@ -229,8 +229,8 @@ def _refuse(table: Table, kind: Kind, cause: str, places: dict[int, str], also: 
             free = [place for place in free[::-1] if (numeric(sample[place]).abs() <= LARGEST_USUAL).all()]
         places |= dict.fromkeys([place for place in free if role != "at" or look_like_dates(sample[place])][:1], role)
     first = "".join(f" Its first row of data is {_listed(row)}." for row in _top_rows(table, 1))
-    fix = f"Each row needs its {' and its '.join(kind.ids)}."
-    if set(kind.ids) <= set(places.values()):
+    fix = f"Each row needs its {' and its '.join(kind.needed)}."
+    if set(kind.needed) <= set(places.values()):
         example = also + kind.option(_roles(table, kind, places)[0])
         fix += f" If the file has them, give each column's role in order, with _ to skip one, such as {example}."
     raise InputError(f"{table.name}: {cause}.{first} {fix}")

@@ -52,6 +52,8 @@ def unescaped(cells: pd.Series[Any]) -> pd.Series[Any]:
 def write_export(data: Dataset, folder: Path) -> None:
     rating, trust = on_scales(data).scales
     scales = dict.fromkeys(KINDS, ()) | {"ratings": rating or (), "trust": (trust,) if trust else ()}
+    if data.verdicts.empty:
+        del scales["verdicts"]
     paths = {name: folder / f"{name}.csv" for name in scales}
     try:
         if others := [path.name for path in paths.values() if path.exists() and not _is_export(path)]:
@@ -62,6 +64,8 @@ def write_export(data: Dataset, folder: Path) -> None:
         with atomic_write(*paths.values(), private=True) as files:
             for file, (name, scale) in zip(files, scales.items(), strict=True):
                 file.writelines(_csv_blocks(getattr(data, name).filter(KINDS[name].all_roles), scale))
+        if data.verdicts.empty and (stale := folder / "verdicts.csv").is_file() and _is_export(stale):
+            stale.unlink()  # or loading the folder would bring back verdicts that were cleared
     except OSError as error:
         raise InputError(f"Can't write the export to {folder}: {error.strerror}.") from error
 

@@ -37,6 +37,7 @@ _NAMES = {
         "label movie film book product",
     ),
     "category": ("category categorie genre", "type kind class group department section tag"),
+    "verdict": ("verdict", "decision"),
 }
 _EXTRA_NAMES = {  # besides the role's own
     "released": "releasedate releasedat releasedon datereleased releaseyear yearreleased "

@@ -23,6 +23,7 @@ from trustgraph.data.table import (
     RATINGS,
     SEEN,
     TRUST,
+    VERDICTS,
     Faults,
     Kind,
     Table,
@@ -177,27 +178,40 @@ def _add_items(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
     return _with(data, ITEMS, items.reset_index(drop=True))
 
 
+def _add_verdicts(data: Dataset, layout: Layout, options: ReadOptions) -> Dataset:
+    return _with(data, VERDICTS, _without_repeats(layout, layout.rows, VERDICTS, "verdict").reset_index(drop=True))
+
+
 _ADDERS = {
     "ratings": _add_ratings,
     "trust": _add_trust,
     "seen": _add_seen,
     "dismissed": _add_dismissed,
     "items": _add_items,
+    "verdicts": _add_verdicts,
 }
 
 
 def _origin(layout: Layout, rows: pd.DataFrame, kind: Kind, noun: str) -> Origin:
     """The Dataset's table for these rows: each pair once, 1 where there is no number, and `at` if any row has one."""
-    dated = "at" in rows and rows["at"].notna().any()
-    if (repeats := repeated(rows, kind)).any():
-        winner = "latest date" if dated else "last row"
-        layout.notes.append(f"Merged {counted(int(repeats.sum()), f'repeated {noun}')}: the {winner} wins.")
-        rows = rows[~repeats]
-    frame = rows.reindex(columns=kind.roles if dated else kind.roles[:-1], fill_value=1.0).reset_index(drop=True)
+    rows = _without_repeats(layout, rows, kind, noun)
+    frame = rows.reindex(columns=kind.roles if _dated(rows) else kind.roles[:-1], fill_value=1.0).reset_index(drop=True)
     origin = Origin(frame, layout.name, layout.unit, rows.get(kind.number), exported=layout.export)
     if layout.by_position:
         sanity_checks.check_column_order(origin, kind)
     return origin
+
+
+def _without_repeats(layout: Layout, rows: pd.DataFrame, kind: Kind, noun: str) -> pd.DataFrame:
+    if not (repeats := repeated(rows, kind)).any():
+        return rows
+    winner = "latest date" if _dated(rows) else "last row"
+    layout.notes.append(f"Merged {counted(int(repeats.sum()), f'repeated {noun}')}: the {winner} wins.")
+    return rows[~repeats]
+
+
+def _dated(rows: pd.DataFrame) -> bool:
+    return "at" in rows and bool(rows["at"].notna().any())
 
 
 def _with(data: Dataset, kind: Kind, frame: pd.DataFrame, **changes: Any) -> Dataset:

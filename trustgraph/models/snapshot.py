@@ -45,7 +45,8 @@ class Snapshot:
     def updated(self, changes: Dataset, users: Collection[str], deleted: Collection[str] = ()) -> Snapshot:
         """With the rows of the `users` and of `changes.items` replaced by those in `changes`.
 
-        `deleted` names all the items that the data lacks now. If nothing differs, the result is this snapshot.
+        `changes.verdicts` holds all the verdicts, and `deleted` all the items that the data lacks now. If nothing
+        differs, the result is this snapshot.
         """
         old, new, deleted = self.interactions, changes.interactions, frozenset(deleted)
         if not self.follows_users:
@@ -88,7 +89,7 @@ class Snapshot:
             user_keys=np.append(old.user_keys[:first], stable_keys([*user_ids.ids[first:], ""])),
             released=column("released", np.nan),
             hidden=column("hidden", False),
-            verdicts=np.append(old.verdicts[:first], np.zeros(len(user_ids) + 1 - first, np.int8)),
+            verdicts=changes.verdicts_on(user_ids),
         )
         deleted = frozenset(filter(self.fitted.item_ids.__contains__, deleted))
         ids = user_ids, item_ids, category_ids

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from trustgraph.data.dataset import Dataset
 from trustgraph.models.model import Model
 from trustgraph.models.snapshot import Snapshot
 from trustgraph.store import changes, reading
@@ -32,11 +35,13 @@ def catch_up(database: Database, state: GraphState, old: Progress, check: Callab
         users = changes.changed_users(database, items, data, snapshot.user_ids, item_ids, check)
     else:
         details = {item: each for item, each in details.items() if item in item_ids}
-    if users or details or snapshot.deleted != set(deleted):
+    verdicts = reading.read_verdicts(database)
+    judged = not np.array_equal(Dataset(verdicts=verdicts).verdicts_on(snapshot.user_ids), data.verdicts)
+    if users or details or judged or snapshot.deleted != set(deleted):
         # What is invalid is for its own user's answers, and for `status`, to report.
         rows, _ = reading.read_edges(database, users, state.scales)
         check()
-        snapshot = snapshot.updated(replace(rows, items=items_frame(details)), users, deleted)
+        snapshot = snapshot.updated(replace(rows, items=items_frame(details), verdicts=verdicts), users, deleted)
     require_same_data(read_state(database), state)
     if snapshot is not old.snapshot:
         warm_up(snapshot.model)

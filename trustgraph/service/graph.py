@@ -13,6 +13,7 @@ from trustgraph.data.ids import Ids, listed_ids
 from trustgraph.errors import InputError
 from trustgraph.service.edits import Edits
 from trustgraph.service.fits import Fits
+from trustgraph.service.moderation import Moderation
 from trustgraph.service.questions import Questions
 from trustgraph.store import derived, loading, reading
 from trustgraph.store import state as states
@@ -45,7 +46,7 @@ def connect(
     return Graph(open_database(uri, auth, database, driver, folder, local), folder, location)
 
 
-class Graph(Edits, Fits, Questions):
+class Graph(Edits, Fits, Moderation, Questions):
     """Threads and forked processes may share it. Each answer uses the user's current data and the latest whole fit."""
 
     def load(self, data: Dataset, *, replace: bool = False) -> loading.LoadReport:

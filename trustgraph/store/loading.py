@@ -21,6 +21,7 @@ from trustgraph.store.batches import rows_by_user, write_batches, write_rows
 from trustgraph.store.database import Database
 from trustgraph.store.item_details import stored_category
 from trustgraph.store.lock import Lock
+from trustgraph.store.moderation import unmatched_notes, write_verdicts
 from trustgraph.store.reading import user_ids
 from trustgraph.store.state import LOAD, REPLACE, edge_keys, keys_of
 
@@ -31,6 +32,7 @@ KINDS = {
     "trusts": "trust edges",
     "seen": "seen pairs",
     "dismissed": "dismissals",
+    "verdicts": "verdicts",
 }
 TABLES: dict[str, EdgeTable] = {"ratings": "ratings", "trusts": "trust", "seen": "seen", "dismissed": "dismissed"}
 ANY_LOAD = "load "  # how the key of each unfinished load's node begins
@@ -38,7 +40,7 @@ ANY_LOAD = "load "  # how the key of each unfinished load's node begins
 
 @dataclass(frozen=True)
 class LoadReport:
-    """For users, items, ratings, trusts, seen and dismissed: how many the data held, were new, and changed."""
+    """For users, items, ratings, trusts, seen, dismissed and verdicts: how many were read, were new, and changed."""
 
     read: dict[str, int]
     new: dict[str, int]
@@ -107,13 +109,14 @@ def write_dataset(lock: Lock, data: Dataset, load: str) -> LoadReport:
     for kind, table in TABLES.items():
         tallies[kind] = _write_edges(lock, data, kind, load, offset, done)
         offset += len(getattr(data.interactions, table).indices)
+    tallies["verdicts"] = verdicts = write_verdicts(lock, data, load)
     if any(before[kind] for kind in ("seen", "imputed", "imputed_trusts", "recommended")):
         write_rows(lock, "drop_superseded", data.user_ids.ids, "Dropping what is superseded")
 
-    after, notes = states.counts(lock.database), list(data.notes)
+    after, notes = states.counts(lock.database), data.notes + unmatched_notes(verdicts["unmatched"])
     if outdated := sum(tally["outdated"] for tally in tallies.values()):
         notes.append(f"Skipped {counted(outdated, 'row')} for which the graph has a newer value.")
-    new = {kind: max(0, after[kind] - before[kind]) for kind in KINDS}
+    new = {kind: verdicts["new"] if kind == "verdicts" else max(0, after[kind] - before[kind]) for kind in KINDS}
     if before["items"] and 0 < new["items"] == len(data.item_ids) and data.ratings.empty and data.seen.empty:
         notes.append("None of these items was in the graph. If they should be, see whether ids lost leading zeros.")
     changed = {kind: tallies[kind]["changed"] if kind in tallies else 0 for kind in KINDS}
@@ -128,6 +131,7 @@ def sizes_of(data: Dataset) -> dict[str, int]:
         data.trust,
         data.interactions.seen.indices,
         data.dismissed,
+        data.verdicts,
     ]
     return dict(zip(KINDS, map(len, tables), strict=True))
 
@@ -185,6 +189,8 @@ def _digest(data: Dataset) -> str:
         times = data.times(table)
         for array in (*getattr(data.interactions, table), *([] if times is None else [times.view(np.int64)])):
             digest.update(np.ascontiguousarray(array))
+    for row in sorted(zip(data.verdicts["user"], data.verdicts["verdict"], strict=True)):
+        digest.update(json.dumps(row).encode())
     return digest.hexdigest()
 
 

@@ -13,6 +13,7 @@ from trustgraph._util.progress import task
 from trustgraph.data.categories import split_categories
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.ids import is_id
+from trustgraph.data.interactions import VERDICT_CODES
 from trustgraph.data.scales import Range, Scales
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.sparse.csr import CSR
@@ -83,7 +84,12 @@ def read_dataset(database: Database, scales: Scales, times: bool = True) -> Data
         details = details_of(items)
         faults += unread_details(items, details, database.schema)
         notes = untidy.report(faults + untidy.invalid_nodes(database))
-        return replace(edges, items=items_frame(details), notes=notes)
+        return replace(edges, items=items_frame(details), verdicts=read_verdicts(database), notes=notes)
+
+
+def read_verdicts(database: Database) -> pd.DataFrame:
+    rows = [row for row in pages_of(database, "page_of_verdicts") if is_id(row[0]) and row[1] in [*VERDICT_CODES]]
+    return pd.DataFrame(rows, columns=["user", "verdict"], dtype="str")
 
 
 def read_edges(database: Database, users: list[str], scales: Scales, times: bool = True) -> tuple[Dataset, list[str]]:

@@ -58,6 +58,7 @@ def awkward_data(count=300):
             released=["0987-06-05", "1999", None] * (count // 3), hidden=[True, False, None, None] * (count // 4)
         ),
         dismissed=pd.DataFrame({"user": ["only dismisses", *users[1:]], "item": items, "at": ratings["at"]}),
+        verdicts=pd.DataFrame({"user": ["no\nedges", *users[:99]], "verdict": ["vouched", "discounted"] * 50}),
     )
 
 

@@ -139,4 +139,4 @@ CALL (s) {
   %delete_if_ours
   RETURN count(*) AS removed
 }
-RETURN removed + loads > 0;
+%delete_verdict RETURN removed + loads + verdicts > 0;

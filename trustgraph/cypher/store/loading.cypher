@@ -1,6 +1,6 @@
 // Every write here is safe to repeat, and returns one row. Edges arrive grouped by user.
 // An unfinished load has a node of its own, which holds its progress, and what was removed or set since it began:
-// hashes of edges and users, the ids of `deleted` items, and for `edited` ones a property's name and the id.
+// hashes of edges, verdicts and users, the ids of `deleted` items, and for `edited` ones a property's name and the id.
 
 // name: unfinished_loads
 MATCH (load:Trustgraph) WHERE load.key STARTS WITH 'load '
@@ -173,7 +173,11 @@ DELETE x
 RETURN count(*) AS deleted;
 
 // name: delete_nodes
-MATCH (n:User|Item) WHERE size(labels(n)) = 1 AND NOT EXISTS { (n)--() }
+CALL () {
+  MATCH (n:User|Item) WHERE size(labels(n)) = 1 AND NOT EXISTS { (n)--() } RETURN n
+  UNION ALL
+  %all_verdicts RETURN n
+}
 WITH n LIMIT $most
 DELETE n
 RETURN count(*) AS deleted;

@@ -16,6 +16,7 @@ from trustgraph.store.loading import KINDS, LoadReport, sizes_of
 from trustgraph.store.local.importer import build_database
 from trustgraph.store.local.store_files import IMPORT_LOCK, SCRATCH, StoreFiles
 from trustgraph.store.managed import ManagedServer
+from trustgraph.store.moderation import unmatched_notes
 
 LEAST_ROWS = 300_000  # transactions write fewer sooner than the importer starts and the server restarts
 
@@ -45,4 +46,5 @@ def _bulk_import(server: ManagedServer, data: Dataset) -> LoadReport | None:
             server.start()
     except OSError as error:
         raise StoreError(f"Can't load into the local server in {server.folder}: {error.strerror}.") from error
-    return LoadReport(sizes_of(data), sizes_of(data), dict.fromkeys(KINDS, 0), data.notes) if accepted else None
+    notes = data.notes + unmatched_notes(sum(user not in data.user_ids for user in data.verdicts["user"]))
+    return LoadReport(sizes_of(data), sizes_of(data), dict.fromkeys(KINDS, 0), notes) if accepted else None

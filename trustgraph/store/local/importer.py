@@ -34,7 +34,13 @@ def build_database(data: Dataset, folder: Path, schema: Schema = DEFAULT_SCHEMA)
     None if the importer refuses, as it does a title longer than its buffer or a year past 9999.
     """
     java.prepare(folder)
-    texts = (data.user_ids.array, data.item_ids.array, data.items["title"], data.items["category"])
+    texts = (
+        data.user_ids.array,
+        data.item_ids.array,
+        data.items["title"],
+        data.items["category"],
+        data.verdicts["user"],
+    )
     line_breaks = any(pd.Series(each).str.contains("[\r\n]").any() for each in texts)
     arguments = ["database", "import", "full", DATABASE, *OPTIONS, f"--multiline-fields={line_breaks}"]
     for kind, tables in (("nodes", _nodes(data, schema)), ("relationships", _edges(data, schema))):
@@ -70,6 +76,11 @@ def _nodes(data: Dataset, schema: Schema) -> dict[str, Columns]:
             "format:long": [FORMAT],
             "rating_scale:double[]": [rating and SEPARATOR.join(map(str, rating))],
             "trust_scale:double": [trust],
+        },
+        "Trustgraph.verdicts": {
+            ":ID": users + items + 1 + np.arange(len(data.verdicts)),
+            "key": "verdict " + data.verdicts["user"],
+            "verdict": data.verdicts["verdict"],
         },
     }
 
