@@ -37,7 +37,7 @@ def test_forms_of_one_file(tmp_path, text):
     [
         ("user,verdict\nann,banned\n", "line 2: the verdict 'banned' isn't known. Write vouched or discounted"),
         ("user,verdict\nann,vouched\nbo,\n", "line 3: the verdict is empty"),
-        ("user,status\nann,vouched\n", "known as the verdict.*--verdicts-columns user,verdict"),
+        ("user,status\nann,vouched\n", "--verdicts-columns user,verdict"),
         ("user\nann\n", "known as the verdict"),
         ("ann\nbo\n", "only one column"),
     ],

@@ -116,7 +116,8 @@ def _has_unknown_header(table: Table, kind: Kind, place: int, row: list[str]) ->
     )
     if over_values != any(is_known(cell) or _HEADING_LIKE.fullmatch(cell) for cell in row):
         cause = f"{table.unit} {table.cells.index[place]}, {_listed(row)}, may be a header or data: it names no "
-        _refuse(body, kind, f"{cause}{' or '.join(kind.ids)} column. If it is data, say --no-header", {}, "--header ")
+        cause += " or ".join(kind.needed)
+        _refuse(body, kind, f"{cause} column. If it is data, say --no-header", {}, "--header ")
     return over_values
 
 

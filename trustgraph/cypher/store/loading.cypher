@@ -176,7 +176,7 @@ RETURN count(*) AS deleted;
 CALL () {
   MATCH (n:User|Item) WHERE size(labels(n)) = 1 AND NOT EXISTS { (n)--() } RETURN n
   UNION ALL
-  %all_verdicts RETURN n
+  MATCH (n:Trustgraph) WHERE n.key STARTS WITH 'verdict ' RETURN n
 }
 WITH n LIMIT $most
 DELETE n

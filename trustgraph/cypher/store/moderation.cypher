@@ -1,11 +1,9 @@
 // Moderators' verdicts. Each is a Trustgraph node, so that no user's node is written to, or even locked.
 // Its key is 'verdict ' and the user's id. The longest id has 4,000 bytes, and the index takes keys of 8,000.
 
-// name: all_verdicts
-MATCH (n:Trustgraph) WHERE n.key STARTS WITH 'verdict '
-
 // name: page_of_verdicts
-%all_verdicts AND n.key > 'verdict ' + $after
+// One range, all of it read from the index: a filter beside STARTS WITH would order some characters differently.
+MATCH (n:Trustgraph) WHERE 'verdict ' + $after < n.key < 'verdict!'
 WITH n, n.key AS key ORDER BY key LIMIT $page
 WITH collect([substring(key, size('verdict ')), n.verdict]) AS rows
 RETURN rows[-1][0], rows;
