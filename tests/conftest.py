@@ -79,7 +79,7 @@ def neo4j_login(request, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _away_from_the_users_graph(monkeypatch, tmp_path):
-    for name in ("NEO4J_URI", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE"):
+    for name in ("NEO4J_URI", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE", "TRUSTGRAPH_MODELS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TRUSTGRAPH_HOME", str(tmp_path / "home"))
 

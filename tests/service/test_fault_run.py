@@ -222,7 +222,7 @@ def test_no_acknowledged_write_is_lost_and_no_state_is_wrong(local_server, monke
         graph.fit("baseline")  # which clears away what dead commands left on disk
         state = read_state(graph._database)
         assert {path.name for path in graph._repository.folder(state, "").glob("*")} == {
-            fit.id for _, fit in state.fits
+            fit.id for fit in state.all_fits()
         }
     print(*sorted(outcomes.items()), sep="\n")
     assert outcomes.total() == POINTS

@@ -134,8 +134,10 @@ def _standing(held: dict[str, Any]) -> list[str]:
         lines += [f"  {fault}." for fault in held["invalid_examples"]]
     for model, time in held["models"].items():
         lines.append(f"{model} was fitted at {time[:19]} UTC{', and answers by default' * (model == held['model'])}.")
+    if held["candidates"]:
+        lines.append(f"Waiting for `models promote`: {', '.join(held['candidates'])}.")
     if held["since_fit"] is None:
-        lines.append("No model is fitted.")
+        lines.append("No model answers yet." if held["candidates"] else "No model is fitted.")
     else:
         events = {"rated": "given or changed ratings", "forgotten": "forgotten users"}
         moves = [

@@ -11,6 +11,7 @@ import numpy as np
 
 from trustgraph._util.arrays import Array
 from trustgraph._util.atomic import atomic_write
+from trustgraph._util.npz import map_npz, write_npz
 from trustgraph._util.paths import private_folder
 from trustgraph.data.interactions import Interactions
 from trustgraph.data.vocabulary import Vocabulary
@@ -24,6 +25,7 @@ from trustgraph.models.settings import settings_of
 from trustgraph.sparse.csr import CSR
 
 FORMAT = 2
+FILES = ("arrays.npz", "model.json")  # in the order of writing, so a folder that has the last has both
 TABLES = ("ratings", "trust", "seen", "categories", "dismissed", "dates", "trust_dates")
 VOCABULARIES = ("json/user_ids", "json/item_ids", "json/category_ids")
 
@@ -46,26 +48,29 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     folder = Path(folder).expanduser()
     try:
         private_folder(folder)
-        paths = folder / "arrays.npz", folder / "model.json"
-        with atomic_write(*paths, private=True) as (arrays_file, description_file):
-            np.savez(arrays_file, allow_pickle=False, **arrays)
+        with atomic_write(*(folder / name for name in FILES), private=True) as (arrays_file, description_file):
+            write_npz(arrays_file, arrays)
             description_file.write(json.dumps(description, indent=2).encode())
     except OSError as error:
         raise ModelError(f"Can't save the model in {folder}: {error.strerror}.") from error
 
 
 def load_model(folder: str | PathLike[str]) -> Model:
-    """Open the model that `Model.save` wrote in `folder`."""
+    """Open the model that `Model.save` wrote in `folder`. Its arrays are mapped, so processes share one copy."""
     folder = Path(folder).expanduser()
+    return read_model(folder, str(folder))
+
+
+def read_model(folder: Path, origin: str) -> Model:
+    """`origin` is where errors say that the files are from."""
     try:
         description = json.loads((folder / "model.json").read_bytes())
         if description["format"] > FORMAT:
             raise ModelError(
-                f"The model in {folder} has format {description['format']}, and this release reads up to {FORMAT}. "
+                f"The model in {origin} has format {description['format']}, and this release reads up to {FORMAT}. "
                 "Upgrade trustgraph, or fit again."
             )
-        with (folder / "arrays.npz").open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
+        arrays = map_npz(folder / "arrays.npz")
         if json.loads(arrays["copy/description"].tobytes()) != description:
             raise ValueError("its two files don't belong together")
         arrays = _from_format_1(arrays) if description["format"] == 1 else arrays
@@ -84,7 +89,7 @@ def load_model(folder: str | PathLike[str]) -> Model:
     except FileNotFoundError as error:
         raise ModelError(f"The model file {error.filename} is missing. Fit the model again.") from error
     except (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError) as error:
-        raise ModelError(f"The model in {folder} is damaged ({error}). Fit it again.") from error
+        raise ModelError(f"The model in {origin} is damaged ({error}). Fit it again.") from error
 
 
 def _from_format_1(arrays: dict[str, Array]) -> dict[str, Array]:

@@ -1,40 +1,70 @@
 """A fit on the graph: read it, fit, save the files, write back, and only then make the new model current."""
 
+import logging
 from datetime import UTC, datetime
+from typing import Any
 
 from trustgraph._util.progress import task
+from trustgraph.data.dataset import Dataset
 from trustgraph.models.model import Model, fit
 from trustgraph.network import cluster
+from trustgraph.service.erasure import Erasure
 from trustgraph.service.repository import ModelRepository
 from trustgraph.store import state as states
 from trustgraph.store.derived import clear_forgotten, write_annotations, write_clusters
 from trustgraph.store.lock import Lock
+from trustgraph.store.promotion import change_fits, promoted, trimmed, with_candidate
 from trustgraph.store.reading import read_dataset
-from trustgraph.store.state import CLUSTER, LOAD, REPLACE, Fit
+from trustgraph.store.state import CLUSTER, LOAD, REPLACE, Fit, GraphState
 from trustgraph.store.status import survey
 
+logger = logging.getLogger("trustgraph")
 
-def fit_graph(lock: Lock, repository: ModelRepository, name: str, seed: int, settings: dict[str, object]) -> Model:
+
+def fit_graph(
+    lock: Lock, repository: ModelRepository, name: str, seed: int, settings: dict[str, object], promote: bool
+) -> Model:
     database, state = lock.database, lock.state
     states.require_finished(state, REPLACE, LOAD)
-    folder = repository.new_folder(lock, name)
-    new = Fit(folder.name, datetime.now(UTC).isoformat(), states.counts(database), survey(database, state)["totals"])
+    at, counts, totals = datetime.now(UTC).isoformat(), states.counts(database), survey(database, state)["totals"]
+    new = Fit(lock.unique_name(name), at, counts, totals, name, state.ever_forgotten())
+    repository.files.prepare(state, new)
     data = read_dataset(database, state.scales)
-    kept = repository.fits_to_keep(state)
-    if data.ratings.empty and data.seen.empty:  # no fit can follow, but forgotten users' files must still go
-        lock.change_state({"fits": kept}, erased=state.ever_forgotten())
-    with lock.marked_unfinished(erased=state.ever_forgotten()) as outcome:
+
+    def fit_and_save() -> Model:
         with task(f"Fitting {name}"):
             model = fit(data, name, seed=seed, **settings)
         lock.check()
-        repository.save(state, new, model)
-        if annotations := model.scorer.algorithm.annotations():
-            write_annotations(lock, data, annotations)
-        if model.scorer.algorithm.writes_clusters:
-            labels = cluster(data, seed=seed)
-            write_clusters(lock, labels)
-            unfinished = [command for command in outcome["unfinished"] if command != CLUSTER]
-            outcome.update(strength=labels.attrs["strength"], unfinished=unfinished)
-        clear_forgotten(lock, data.user_ids.ids)
-        outcome["fits"] = [*(each for each in kept if each[0] != name), (name, new)]
+        repository.files.save(state, new, model)
+        return model
+
+    if not promote:
+        model = fit_and_save()
+        change_fits(lock, state, lambda now: trimmed(with_candidate(now, new)))
+        if state.forgotten:
+            logger.warning("Forgotten users stay in the files of the other fits until this one is promoted.")
+        return model
+
+    def take_over(now: GraphState) -> GraphState:
+        return trimmed(erasure.applied(promoted(with_candidate(now, new), new.id)))
+
+    erasure = Erasure(lock, repository, new.erased)
+    if data.ratings.empty and data.seen.empty:  # no fit can follow, but forgotten users' files must still go
+        state = change_fits(lock, state, lambda now: erasure.applied(now, keeping_the_answering=False))
+    with lock.marked_unfinished(lambda ended: erasure.report(change_fits(lock, state, take_over, **ended))) as outcome:
+        model = fit_and_save()
+        erasure.refit(*(each.label for _, each in state.fits[-1:]))
+        _write_back(lock, data, model, outcome)
     return model
+
+
+def _write_back(lock: Lock, data: Dataset, model: Model, outcome: dict[str, Any]) -> None:
+    algorithm = model.scorer.algorithm
+    if annotations := algorithm.annotations():
+        write_annotations(lock, data, annotations)
+    if algorithm.writes_clusters:
+        labels = cluster(data, seed=algorithm.seed)
+        write_clusters(lock, labels)
+        unfinished = [command for command in outcome["unfinished"] if command != CLUSTER]
+        outcome.update(strength=labels.attrs["strength"], unfinished=unfinished)
+    clear_forgotten(lock, data.user_ids.ids)

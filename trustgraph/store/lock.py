@@ -52,6 +52,10 @@ class Lock:
                 ) from None
             raise
 
+    def unique_name(self, kind: str) -> str:
+        """For a folder that no other command ever writes in. Pruning goes by its token."""
+        return f"{kind}-{self.token}-{self.holder}"
+
     def check(self) -> None:
         """Fail now if the lock is lost."""
         self.write("nothing")
@@ -66,8 +70,11 @@ class Lock:
         self.write(f"change_state {along_with} nothing", changes=as_properties(changes), erased=erased, **parameters)
 
     @contextmanager
-    def marked_unfinished(self, erased: int = 0) -> Iterator[dict[str, Any]]:
-        """Mark the command as begun. If it ends well, one write clears the mark and makes the dict's changes."""
+    def marked_unfinished(self, commit: Callable[[dict[str, Any]], object] | None = None) -> Iterator[dict[str, Any]]:
+        """Mark the command as begun. If it ends well, one write clears the mark and makes the dict's changes.
+
+        `commit` makes that write, if it is more than `change_state`.
+        """
         others = [each for each in self.state.unfinished if each != self.command]
         self.change_state({"unfinished": [*others, self.command]})
         outcome: dict[str, Any] = {"unfinished": others}
@@ -76,7 +83,7 @@ class Lock:
         except InputError:  # refused before its first write, so nothing is half done
             self.change_state({"unfinished": self.state.unfinished})
             raise
-        self.change_state(outcome, erased)
+        (commit or self.change_state)(outcome)
 
     def take(self, home: Path) -> bool:
         """One try. The state comes from the same statement, so never from a cluster member that lags."""

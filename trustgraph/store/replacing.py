@@ -37,7 +37,8 @@ def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
                 delete_all(lock, step)
     report = write_dataset(lock, data, load)
     cleared = dict.fromkeys(("strength", "loading", "backup"))
-    ended: dict[str, object] = {"unfinished": [], "fits": [], "scales": data.scales, **cleared}
+    ended: dict[str, object] = {"unfinished": [], "scales": data.scales, **cleared}
+    ended |= {"fits": [], "spares": [], "history": [], "revision": lock.holder}
     everyone = states.read_state(database).ever_forgotten()
     lock.change_state(ended, erased=everyone, along_with="end_loads", loads=ANY_LOAD)
     return report

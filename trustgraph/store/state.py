@@ -17,6 +17,7 @@ from trustgraph.store.database import Database, error_code
 
 FORMAT = 2
 LOAD, REPLACE, FIT, LISTS, CLUSTER = "load", "load --replace", "fit", "recommend --all --write", "cluster"
+PROMOTE = "models promote"
 POLL_SECONDS = 0.2
 
 
@@ -25,6 +26,14 @@ class Fit(NamedTuple):
     at: str
     counts: dict[str, int]
     totals: list[float]  # of the ratings and of the trust values
+    model: str
+    erased: int = 0  # it holds none of the first so many users ever forgotten
+
+    @property
+    def label(self) -> str:
+        """The id that people type, such as `blend-7`: the model, and the lock's token or the start of format 1's id."""
+        number = self.id.removeprefix(f"{self.model}-").partition("-")[0]
+        return f"{self.model}-{number[:8] if len(number) == 32 else number}"
 
 
 class GraphState(NamedTuple):
@@ -33,11 +42,14 @@ class GraphState(NamedTuple):
     format: int = FORMAT
     scales: Scales = Scales()
     unfinished: tuple[str, ...] = ()  # commands that are running, or were cut short
-    fits: tuple[tuple[str, Fit], ...] = ()  # by model, the latest last
+    fits: tuple[tuple[str, Fit], ...] = ()  # each model's current fit; the last of them answers by default
+    spares: tuple[Fit, ...] = ()  # the other fits that are kept: earlier ones, and candidates
+    history: tuple[str, ...] = ()  # the labels of the fits that answered before; a rollback goes to the last
+    revision: str = ""  # changes whenever those three do
     forgotten: tuple[int, ...] = ()  # keys of the users whom fitted files still hold
     erased: int = 0  # how many keys have left the front of `forgotten`
     strength: float | None = None  # the default for trust inference, as the last fit or clustering found it
-    token: int = 0  # the lock's, when `fits` last changed
+    token: int = 0  # the lock's, when its holder last changed the fits
     replaced: int = 0  # the lock's token at the last `load --replace` that came as far as deleting
     backup: str | None = None  # the folder that holds the data from before an unfinished replacement
     frozen: bool = False  # whether edits must wait, since that backup is being made
@@ -46,9 +58,19 @@ class GraphState(NamedTuple):
     def ever_forgotten(self) -> int:
         return self.erased + len(self.forgotten)
 
+    def all_fits(self) -> tuple[Fit, ...]:
+        return (*self.spares, *(fit for _, fit in self.fits))
+
+    def labelled(self, label: str) -> Fit | None:
+        return next((fit for fit in self.all_fits() if label in (fit.label, fit.id)), None)
+
+    def forgotten_after(self, count: int) -> tuple[int, ...]:
+        """The keys that are still listed, less those among the first `count` users ever forgotten."""
+        return self.forgotten[max(0, count - self.erased) :]
+
     def forgotten_since(self, earlier: GraphState, users: Sequence[str]) -> list[str]:
         """Those of the users whom this state lists as forgotten, and the earlier one didn't yet."""
-        keys = self.forgotten[max(0, earlier.ever_forgotten() - self.erased) :]
+        keys = self.forgotten_after(earlier.ever_forgotten())
         return list(compress(users, np.isin(keys_of(users), keys))) if keys else []
 
 
@@ -73,13 +95,18 @@ def state_from(node: dict[str, Any] | None) -> GraphState:
             )
         claimed = "graph" in node or "version" in node  # the importer leaves both, and the constraints, to `set_up`
         rating_scale, unfinished = node.get("rating_scale"), tuple(node.get("unfinished", ()))
+        stored = json.loads(node.get("fits", "{}"))
+        fits = tuple((model, Fit(**fit | {"model": model})) for model, fit in stored.items())
         return GraphState(
             graph=node["graph"] if claimed else None,
             version=node["version"] if claimed else None,
             format=node["format"],
             scales=Scales(tuple(rating_scale) if rating_scale else None, node.get("trust_scale")),
             unfinished=unfinished,
-            fits=tuple((model, Fit(**fit)) for model, fit in json.loads(node.get("fits", "{}")).items()),
+            fits=fits,
+            spares=tuple(Fit(**fit) for fit in json.loads(node.get("spares", "[]"))),
+            history=tuple(node.get("history", (fit.label for _, fit in fits[:-1]))),
+            revision=node.get("revision", ""),
             forgotten=tuple(node.get("forgotten", ())),
             backup=node.get("backup", "before-replace") if REPLACE in unfinished else None,  # format 1 had one name
             loading=tuple(node.get("loading", ())),
@@ -94,6 +121,7 @@ def as_properties(changes: dict[str, Any]) -> dict[str, Any]:
     properties = dict(changes)
     if "fits" in properties:
         properties["fits"] = json.dumps({model: fit._asdict() for model, fit in properties["fits"]})
+        properties["spares"] = json.dumps([fit._asdict() for fit in properties["spares"]])
     if "scales" in properties:
         properties["rating_scale"], properties["trust_scale"] = properties.pop("scales")
     return properties

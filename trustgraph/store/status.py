@@ -26,7 +26,7 @@ def status_of(database: Database, home: Path, backups: Path) -> dict[str, Any]:
     since_fit = None
     if fit:
         since_fit = {kind: now[kind] - fit.counts.get(kind, 0) for kind in USERS_DATA}
-        since_fit |= {"rated": edges["rated"], "forgotten": len(state.forgotten)}
+        since_fit |= {"rated": edges["rated"], "forgotten": len(state.forgotten_after(fit.erased))}
         since_fit["values_changed"] = not all(map(isclose, edges["totals"], fit.totals, strict=True))
     return {
         **now,
@@ -35,6 +35,8 @@ def status_of(database: Database, home: Path, backups: Path) -> dict[str, Any]:
         "rating_scale": state.scales.rating,
         "trust_scale": state.scales.trust,
         "model": model,
+        "fit": fit and fit.label,
+        "candidates": [each.label for each in state.spares if each.label not in state.history],
         "models": {name: each.at for name, each in state.fits},
         "since_fit": since_fit,
         "running": running,

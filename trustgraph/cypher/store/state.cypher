@@ -40,6 +40,17 @@ WITH s, CASE WHEN $erased > coalesce(s.erased, 0) THEN $erased - coalesce(s.eras
 SET s += $changes, s.token = CASE WHEN $changes.fits IS NULL THEN s.token ELSE $token END
 SET s.forgotten = coalesce(s.forgotten, [])[leaving..], s.erased = coalesce(s.erased, 0) + leaving
 
+// name: change_fits
+// The first SET locks the node, so the revision that is compared is the latest.
+MATCH (s:Trustgraph {key: 'state'})
+SET s.version = randomUUID()
+WITH s
+CALL (s) {
+  WITH s WHERE coalesce(s.revision, '') = $expected AND s.graph = $graph
+  %change_state
+}
+RETURN properties(s) AS node;
+
 // name: nothing
 RETURN count(*) AS rows;
 

@@ -1,0 +1,67 @@
+"""Ordinary npz files whose arrays are aligned, so that processes can map them and share one copy in memory."""
+
+import mmap
+import struct
+import sys
+import zlib
+from io import BytesIO
+from math import prod
+from pathlib import Path
+from typing import IO
+from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+import numpy as np
+from numpy.lib import format as npy
+
+from trustgraph._util.arrays import Array
+
+ALIGNMENT = 64  # numpy pads each array's own header to this
+HEADER, ZIP64_FIELD = 30, 20  # bytes before a zip member, beside its name and its padding
+PADDING = 0xD935  # the id of the extra field that zipalign pads with
+
+
+def write_npz(file: IO[bytes], arrays: dict[str, Array]) -> None:
+    with ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            member = ZipInfo(f"{name}.npy")
+            gap = -(file.tell() + HEADER + len(member.filename.encode()) + ZIP64_FIELD + 6) % ALIGNMENT
+            member.extra = struct.pack("<HHH", PADDING, 2 + gap, ALIGNMENT) + bytes(gap)
+            with archive.open(member, "w", force_zip64=True) as contents:
+                npy.write_array(contents, np.asanyarray(array), allow_pickle=False)
+
+
+def map_npz(path: Path) -> dict[str, Array]:
+    """The arrays, checked against their CRCs. The mapping is copy-on-write, since numba wants them writable."""
+    with path.open("rb") as file, ZipFile(file) as archive:
+        mapped = _mapped(file)
+        arrays = {}
+        for member in archive.infolist():
+            array = _view(mapped, member) if mapped and member.compress_type == ZIP_STORED else None
+            if array is None:
+                array = npy.read_array(BytesIO(archive.read(member)), allow_pickle=False)
+            arrays[member.filename.removesuffix(".npy")] = array
+        return arrays
+
+
+def _mapped(file: IO[bytes]) -> mmap.mmap | None:
+    if sys.platform == "win32":  # a mapped file could be neither replaced nor deleted, with whoever is forgotten in it
+        return None
+    try:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY, trackfd=False)
+    except OSError:  # not every file system can
+        return None
+
+
+def _view(mapped: mmap.mmap, member: ZipInfo) -> Array | None:
+    """None for a member that isn't aligned, as in files that numpy wrote."""
+    lengths = mapped[member.header_offset + HEADER - 4 : member.header_offset + HEADER]  # of its name and its padding
+    if len(lengths) < 4 or (start := member.header_offset + HEADER + sum(struct.unpack("<HH", lengths))) % ALIGNMENT:
+        return None
+    contents = memoryview(mapped)[start : start + member.file_size]
+    if zlib.crc32(contents) != member.CRC:
+        raise BadZipFile(f"Bad CRC-32 for file {member.filename!r}")
+    header = BytesIO(contents[: 2**16])
+    if npy.read_magic(header) != (1, 0):
+        return None
+    shape, fortran, dtype = npy.read_array_header_1_0(header)
+    return np.frombuffer(contents, dtype, prod(shape), header.tell()).reshape(shape, order="F" if fortran else "C")
