@@ -9,6 +9,10 @@ class InputError(TrustgraphError, ValueError):
     """A file, frame, id or setting that can't be used."""
 
 
+class NotFoundError(InputError):
+    """An id that the graph doesn't have."""
+
+
 class ModelError(TrustgraphError):
     """A fitted model that is missing, damaged or from a newer release."""
 

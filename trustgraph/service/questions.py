@@ -7,7 +7,7 @@ from typing import Unpack
 import pandas as pd
 
 from trustgraph.data.ids import Id, Ids, as_id, listed_ids
-from trustgraph.errors import InputError, ModelError
+from trustgraph.errors import ModelError, NotFoundError
 from trustgraph.models.explanations import Explanation
 from trustgraph.models.filters import Filters
 from trustgraph.models.model import Pairs, Prediction, explain_one, predict_one
@@ -36,7 +36,7 @@ class Questions(Connection):
     def require(self, users: Iterable[str] = (), items: Iterable[str] = ()) -> None:
         """Raise an InputError that names the first of the `users` and `items` that the graph doesn't have."""
         for what, name in self.unknown(users, items):
-            raise InputError(f"There is no {what} {name!r} in the graph.")
+            raise NotFoundError(f"There is no {what} {name!r} in the graph.")
 
     def predict(self, user: Id, item: Id, *, model: str | None = None) -> Prediction:
         """The `user`'s predicted rating of `item`: user, item, rating, basis, low, high. `model` names a fit."""

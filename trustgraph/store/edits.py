@@ -1,78 +1,57 @@
-"""Single changes to users' data. Each is one transaction, so what is acknowledged is stored."""
+"""Changes to users' data. Each batch is one transaction, so what is acknowledged is stored, and all of it."""
 
-from math import isfinite
-from numbers import Real
+from collections.abc import Iterable
 from pathlib import Path
 
-from trustgraph.errors import InputError, StoreError
+from trustgraph.errors import InputError, NotFoundError, StoreError
 from trustgraph.store.database import Database
-from trustgraph.store.item_details import stored_details
+from trustgraph.store.edit_rows import EdgeRow, Row, Table, edge_rows, id_rows, item_rows
 from trustgraph.store.lock import exclusive
 from trustgraph.store.state import FORMAT, REPLACE, claim, edge_keys, keys_of, require_finished
 
 TRIES = 10
-TABLE_OF = {"unrate": "ratings", "untrust": "trust", "unsee": "seen", "undismiss": "dismissed"}
 
 
 class Editor:
     def __init__(self, database: Database, home: Path) -> None:
         self._database, self._home = database, home
 
-    def rate(self, user: str, item: str, rating: object) -> None:
-        number = _number(rating, "rating")
-        self._apply("rate", number, user=user, end=item, value=number)
+    def put(self, table: Table, rows: Iterable[Row]) -> None:
+        if table != "items":
+            edges = edge_rows(table, rows)
+            self._apply(f"put_{table}", edges if table == "ratings" else (), rows=[*map(list, edges)])
+            return
+        items, schema = item_rows(rows), self._database.schema
+        changes = [(item, {getattr(schema, name): value for name, value in each.items()}) for item, each in items]
+        self._apply("put_items", rows=changes, edited=[f"{name} {item}" for item, each in items for name in each])
 
-    def trust(self, user: str, other: str, value: object) -> None:
-        number = _number(value, "trust value")
-        if not -1 <= number <= 1:
-            raise InputError(f"The trust value {number:g} is outside -1 (distrust) to 1 (full trust).")
-        if user == other:
-            raise InputError(f"{user!r} can't trust themself: name another user.")
-        self._apply("trust", user=user, end=other, value=number)
-
-    def mark(self, command: str, user: str, item: str) -> None:
-        """`command` is "see" or "dismiss"."""
-        self._apply(command, user=user, end=item)
-
-    def put_item(self, item: str, title: object, category: object, released: object, hidden: object) -> None:
-        details = stored_details(title, category, released, hidden)
-        changes = {getattr(self._database.schema, name): value for name, value in details.items()}
-        self._apply("put_item", item=item, changes=changes, edited=[f"{name} {item}" for name in details])
-
-    def delete_item(self, item: str) -> bool:
-        return self._apply("delete_item", item=item)
-
-    def remove(self, command: str, user: str, end: str) -> bool:
-        """`command` is a key of `TABLE_OF`."""
-        key = edge_keys(TABLE_OF[command], keys_of([user]), keys_of([end])).item()
-        return self._apply(command, user=user, end=end, key=key)
+    def delete(self, table: Table, rows: Iterable[Row]) -> int:
+        """Says how many of the rows the graph had."""
+        ids = id_rows(table, rows)
+        if table == "items":
+            return self._apply("delete_items", items=[item for (item,) in ids])
+        keys = edge_keys(table, keys_of([user for user, _ in ids]), keys_of([end for _, end in ids]))
+        return self._apply(f"delete_{table}", rows=ids, keys=keys.tolist())
 
     def forget(self, user: str) -> None:
         """The state lists a hash of the id until the next fit, so that every reader masks the user in fitted files."""
         if not self._apply("forget", user=user, key=keys_of([user]).item()):
-            raise InputError(f"There is no user {user!r}.")
+            raise NotFoundError(f"There is no user {user!r}.")
 
-    def _apply(self, name: str, rating: float | None = None, **parameters: object) -> bool:
+    def _apply(self, name: str, ratings: Iterable[EdgeRow] = (), **parameters: object) -> int:
         """The statement checks the state itself. When it declines, this finds out why, and mends what it can."""
         for _ in range(TRIES):
             if made := self._database.edit(name, format=FORMAT, **parameters):
-                return bool(made[0][0])
+                return int(made[0][0])
             state = claim(self._database)
             require_finished(state, REPLACE)  # finishing it would delete the change
             if state.frozen:
-                with exclusive(
-                    self._database, self._home, name.replace("_", "-")
-                ):  # the replacement ends, or turns out to be dead
+                with exclusive(self._database, self._home, "edit"):  # the replacement ends, or turns out to be dead
                     continue
-            if rating is not None and (scale := state.scales.rating) and not scale[0] <= rating <= scale[1]:
-                raise InputError(
-                    f"The rating {rating:g} is outside the graph's scale, {scale[0]:g} to {scale[1]:g}. "
-                    "A load with --rating-scale LOW HIGH widens it."
-                )
+            for user, item, rating, _ in ratings:
+                if (scale := state.scales.rating) and not scale[0] <= rating <= scale[1]:
+                    raise InputError(
+                        f"The rating {rating:g} is outside the graph's scale, {scale[0]:g} to {scale[1]:g}: "
+                        f"{user!r} gave it to {item!r}. A load with --rating-scale LOW HIGH widens the scale."
+                    )
         raise StoreError("The (:Trustgraph) node keeps refusing changes. If it was edited by hand, undo the edit.")
-
-
-def _number(value: object, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
-        raise InputError(f"The {what} must be a number, not {value!r}.")
-    return float(value)

@@ -1,4 +1,5 @@
-// Single changes. Each returns one row if it was made, and none if the state doesn't allow it.
+// Batches of changes. Each returns one row if it was made, and none if the state doesn't allow it.
+// One of an edge's $rows is its two ends, its value, and its time or null.
 // MERGE locks both ends before it creates an edge, so concurrent calls never duplicate one.
 
 // name: when_writable
@@ -6,112 +7,125 @@ MATCH (s:Trustgraph {key: 'state', format: $format})
 WHERE s.graph IS NOT NULL AND s.frozen IS NULL AND NOT 'load --replace' IN coalesce(s.unfinished, [])
 
 // name: one_edge
-// Another client may have doubled it.
-WITH u, n, collect(x) AS edges
+// Another client may have doubled it. A dated row gives way to a later edge, which is locked before its date is read.
+WITH u, n, row[2] AS value, row[3] AS time, collect(x) AS edges
 FOREACH (double IN edges[1..] | DELETE double)
-WITH u, n, edges[0] AS x
+WITH u, n, value, time, edges[0] AS x
+SET x.trustgraph_lock = true
+REMOVE x.trustgraph_lock
+WITH * WHERE time IS NULL OR NOT coalesce((%microseconds) > time, false)
+SET x.at = coalesce(%at, datetime.realtime())
 
-// name: rate
-%when_writable AND (s.rating_scale IS NULL OR s.rating_scale[0] <= $value <= s.rating_scale[1])
-MERGE (u:User {id: $user})
-MERGE (n:Item {id: $end})
-MERGE (u)-[x:RATED]->(n)
-%one_edge
-SET x.rating = $value, x.at = datetime.realtime()
-WITH u, n
-CALL (u, n) { MATCH (u)-[x:SEEN|IMPUTED|RECOMMENDED]->(n) DELETE x }
+// name: user_and_item
+UNWIND $rows AS row
+MERGE (u:User {id: row[0]})
+MERGE (n:Item {id: row[1]})
+
+// name: put_ratings
+%when_writable AND (s.rating_scale IS NULL OR all(row IN $rows WHERE s.rating_scale[0] <= row[2] <= s.rating_scale[1]))
+CALL () {
+  %user_and_item
+  MERGE (u)-[x:RATED]->(n)
+  %one_edge, x.rating = value
+  WITH u, n
+  MATCH (u)-[x:SEEN|IMPUTED|RECOMMENDED]->(n) DELETE x
+}
 RETURN true;
 
-// name: trust
+// name: put_trust
 %when_writable
-MERGE (u:User {id: $user})
-MERGE (n:User {id: $end})
-MERGE (u)-[x:TRUSTS]->(n)
-%one_edge
-SET x.tw = CASE WHEN $value <= 0 THEN 0.0 WHEN x.value = $value THEN x.tw END, x.value = $value, x.at = datetime.realtime()
-WITH u, n
-CALL (u, n) { MATCH (u)-[x:IMPUTED_TRUST]->(n) DELETE x }
+CALL () {
+  UNWIND $rows AS row
+  MERGE (u:User {id: row[0]})
+  MERGE (n:User {id: row[1]})
+  MERGE (u)-[x:TRUSTS]->(n)
+  %one_edge, x.tw = CASE WHEN value <= 0 THEN 0.0 WHEN x.value = value THEN x.tw END, x.value = value
+  WITH u, n
+  MATCH (u)-[x:IMPUTED_TRUST]->(n) DELETE x
+}
 RETURN true;
 
 // name: unlist
 CALL (u, n) { MATCH (u)-[x:RECOMMENDED]->(n) DELETE x }
 
-// name: see
+// name: put_seen
 // A rating says more, so it stays alone. The lock comes first, so that none arrives after the look for one.
 %when_writable
-MERGE (u:User {id: $user})
-MERGE (n:Item {id: $end})
-SET u.trustgraph_lock = true
-REMOVE u.trustgraph_lock
-WITH u, n
-CALL (u, n) {
+CALL () {
+  %user_and_item
+  SET u.trustgraph_lock = true
+  REMOVE u.trustgraph_lock
+  WITH u, n, row
+  %unlist
   WITH * WHERE NOT EXISTS { (u)-[:RATED]->(n) }
   MERGE (u)-[x:SEEN]->(n)
   %one_edge
-  SET x.at = datetime.realtime()
 }
-%unlist
 RETURN true;
 
-// name: dismiss
+// name: put_dismissed
 %when_writable
-MERGE (u:User {id: $user})
-MERGE (n:Item {id: $end})
-MERGE (u)-[x:DISMISSED]->(n)
-%one_edge
-SET x.at = datetime.realtime()
-WITH u, n
-%unlist
+CALL () {
+  %user_and_item
+  WITH u, n, row
+  %unlist
+  MERGE (u)-[x:DISMISSED]->(n)
+  %one_edge
+}
 RETURN true;
 
-// name: put_item
-// $changes has the properties' stored names, and null for one to remove. An unfinished load must not undo them.
+// name: put_items
+// A row is an id, and properties by their stored names, with null for one to remove. An unfinished load must not undo them.
 %when_writable
 CALL () { %unfinished_loads SET load.edited = coalesce(load.edited, []) + $edited }
-MERGE (n:Item {id: $item})
-SET n += $changes
-WITH n
-%unlist_if_hidden
+CALL () {
+  UNWIND $rows AS row
+  MERGE (n:Item {id: row[0]})
+  SET n += row[1]
+  WITH n
+  %unlist_if_hidden
+}
 RETURN true;
 
-// name: tell_loads_of_removal
-// An unfinished load must not put the edge back.
-CALL () { %unfinished_loads SET load.removed = load.removed + $key }
-
-// name: unrate
+// name: before_removal
+// An unfinished load must not put the edges back.
 %when_writable
-%tell_loads_of_removal
-CALL () { MATCH (:User {id: $user})-[x:RATED]->(:Item {id: $end}) DELETE x RETURN count(*) AS removed }
-RETURN removed > 0;
+CALL () { %unfinished_loads SET load.removed = load.removed + $keys }
 
-// name: untrust
-%when_writable
-%tell_loads_of_removal
-CALL () { MATCH (:User {id: $user})-[x:TRUSTS]->(:User {id: $end}) DELETE x RETURN count(*) AS removed }
-RETURN removed > 0;
+// name: remove_each
+DELETE x RETURN count(DISTINCT row) AS removed
 
-// name: unsee
-%when_writable
-%tell_loads_of_removal
-CALL () { MATCH (:User {id: $user})-[x:SEEN]->(:Item {id: $end}) DELETE x RETURN count(*) AS removed }
-RETURN removed > 0;
+// name: delete_ratings
+%before_removal
+CALL () { UNWIND $rows AS row MATCH (:User {id: row[0]})-[x:RATED]->(:Item {id: row[1]}) %remove_each }
+RETURN removed;
 
-// name: undismiss
-%when_writable
-%tell_loads_of_removal
-CALL () { MATCH (:User {id: $user})-[x:DISMISSED]->(:Item {id: $end}) DELETE x RETURN count(*) AS removed }
-RETURN removed > 0;
+// name: delete_trust
+%before_removal
+CALL () { UNWIND $rows AS row MATCH (:User {id: row[0]})-[x:TRUSTS]->(:User {id: row[1]}) %remove_each }
+RETURN removed;
+
+// name: delete_seen
+%before_removal
+CALL () { UNWIND $rows AS row MATCH (:User {id: row[0]})-[x:SEEN]->(:Item {id: row[1]}) %remove_each }
+RETURN removed;
+
+// name: delete_dismissed
+%before_removal
+CALL () { UNWIND $rows AS row MATCH (:User {id: row[0]})-[x:DISMISSED]->(:Item {id: row[1]}) %remove_each }
+RETURN removed;
 
 // name: delete_if_ours
 // A node that another application has linked to or labelled stays, as theirs alone.
 WITH n, size(labels(n)) = 0 AND NOT EXISTS { (n)--() } AS ours
 FOREACH (_ IN CASE WHEN ours THEN [1] ELSE [] END | DELETE n)
 
-// name: delete_item
+// name: delete_items
 %when_writable
-CALL () { %unfinished_loads SET load.deleted = coalesce(load.deleted, []) + $item }
+CALL () { %unfinished_loads SET load.deleted = coalesce(load.deleted, []) + $items }
 CALL () {
-  MATCH (n:Item {id: $item})
+  UNWIND $items AS item
+  MATCH (n:Item {id: item})
   REMOVE n.id, %item_properties
   WITH n
   CALL (n) { MATCH (n)<-[x:RATED|SEEN|DISMISSED|IMPUTED|RECOMMENDED]-(:User) DELETE x }
@@ -119,7 +133,7 @@ CALL () {
   %delete_if_ours
   RETURN count(*) AS removed
 }
-RETURN removed > 0;
+RETURN removed;
 
 // name: forget
 // An unfinished load may have yet to write the user. Every writer locks the state first, then loads, then users.
