@@ -262,7 +262,7 @@ def test_a_question_stops_waiting_and_closing_ends_the_catch_up(club, monkeypatc
 def test_a_busy_graph_gets_a_tenth_of_the_time_and_no_waiting(monkeypatch):
     now = 0.0
     monkeypatch.setattr(freshness, "monotonic", lambda: now)
-    budget = freshness.Budget()
+    budget = freshness.Budget(freshness.WAIT_SECONDS)
     budget.spend(2, busy=False)
     assert budget.covers_a_wait()
     budget.spend(2, busy=True)

@@ -6,10 +6,11 @@ import click
 lazy import pandas as pd
 
 from trustgraph.cli.data import file_options
+from trustgraph.cli.lists import SeveralValues, filter_options, page_options, print_list, with_filters
 from trustgraph.cli.options import format_option, scheduler_option, without_none
 from trustgraph.cli.output import note, plain, print_blocks, print_json, print_rows
 from trustgraph.cli.session import open_graph
-lazy from trustgraph.io.reading import read_ids, read_pairs
+lazy from trustgraph.io.reading import read_pairs
 lazy from trustgraph.models.explanations import Explanation
 
 fitted_model_option = click.option(
@@ -60,19 +61,15 @@ def predict(
         print_rows(graph.with_titles(pd.DataFrame([answer])), output_format)
 
 
-@click.command()
+@click.command(cls=SeveralValues)
 @click.argument("users", nargs=-1, metavar="[USER]...")
 @click.option("--all", "everyone", is_flag=True, help="A list for every user.")
 @click.option("--write", is_flag=True, help="With --all: store the lists as RECOMMENDED edges, and print none.")
-@click.option("-n", type=int, default=10, show_default=True, help="The length of each list.")
-@click.option("--offset", type=int, default=0, help="Skip this many places, for a later page.")
+@click.option("--liked", multiple=True, metavar="ITEM...", help="In place of USER: what an anonymous visitor likes.")
+@click.option("--follows", multiple=True, metavar="USER...", help="Whom that visitor follows.")
 @click.option("--diversity", type=float, default=0.0, help="From 0 to 1: how much score to give up for variety.")
-@click.option("--allow", metavar="FILE", help="Only the items in this file, one id a line.")
-@click.option("--deny", metavar="FILE", help="None of the items in this file.")
-@click.option("--category", multiple=True, help="Only items that have this category, or any of several.")
-@click.option("--require-category", multiple=True, help="Only items that have this category, or all of several.")
-@click.option("--exclude-category", multiple=True, help="No item that has this category, or any of several.")
-@click.option("--encoding", default="utf-8", show_default=True, help="Of those files.")
+@page_options
+@filter_options
 @fitted_model_option
 @explain_option
 @anonymous_option
@@ -82,18 +79,19 @@ def recommend(
     users: tuple[str, ...],
     everyone: bool,
     write: bool,
-    allow: str | None,
-    deny: str | None,
-    category: tuple[str, ...],
-    encoding: str,
+    liked: tuple[str, ...],
+    follows: tuple[str, ...],
     explain: bool,
     anonymous: bool,
     output_format: str,
     **options: Any,
 ) -> None:
     """List the best items that each USER hasn't rated, seen or dismissed."""
-    if bool(users) == everyone:
-        raise click.UsageError("Give one or more users, or --all.")
+    visitor = bool(liked or follows)
+    if bool(users) + everyone + visitor != 1:
+        raise click.UsageError("Give one or more users, or --all, or a visitor's --liked and --follows.")
+    if visitor and (anonymous or options.pop("scheduler")):
+        raise click.UsageError("--liked and --follows go with neither --anonymous nor --scheduler.")
     if write and not everyone:
         raise click.UsageError("--write goes with --all.")
     if everyone and (explain or anonymous):
@@ -101,13 +99,11 @@ def recommend(
     if anonymous and len(set(users)) > 1:
         raise click.UsageError("--anonymous names nobody, so it goes with one user at a time.")
 
-    options |= {name: read_ids(path, encoding) for name, path in (("allow", allow), ("deny", deny)) if path}
-    options["category"] = category or None
-    graph = open_graph()
-    for name in options.keys() & {"allow", "deny"}:
-        if (ids := options[name]) and len(graph.unknown(items=ids)) == len(ids):
-            raise click.ClickException(f"No line of the --{name} file, such as {ids[-1]!r}, is the id of an item.")
-    if write:
+    graph, options = with_filters(options)
+    if visitor:
+        graph.require(follows, liked)
+        print_list(graph.recommend_for(liked=liked, trusts=follows, explain=explain, **options), output_format)
+    elif write:
         note(f"Stored {graph.write_recommendations(**options):,} RECOMMENDED edges.")
     elif everyone:
         print_blocks(graph.recommend_all(**options), output_format)

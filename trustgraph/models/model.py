@@ -21,6 +21,7 @@ from trustgraph.models.core import blocks_of as blocks_of
 from trustgraph.models.discovery import Discovery
 from trustgraph.models.explanations import Explanation, reasons_from
 from trustgraph.models.filters import Filters as Filters
+from trustgraph.models.following import Following
 from trustgraph.models.pages import Page
 from trustgraph.models.registry import DEFAULT, FALLBACK, algorithm_named
 from trustgraph.models.scorer import Scorer
@@ -46,7 +47,7 @@ class Prediction(NamedTuple):
         return self.rating
 
 
-class Model(Discovery):
+class Model(Discovery, Following):
     """Made by `fit` or `load_model`. It never changes, so threads may share it."""
 
     def __repr__(self) -> str:

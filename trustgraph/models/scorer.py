@@ -9,12 +9,14 @@ import numpy as np
 from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.data.clock import stray_dates
 from trustgraph.data.interactions import Interactions, UserHistories
-from trustgraph.models.base import Algorithm, Contribution, Settings
+from trustgraph.models.base import Algorithm, Contribution, Settings, State
 from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.models.crowd import Crowd
 from trustgraph.models.pages import Page
 from trustgraph.models.popularity import Trending, TrendingSettings
 from trustgraph.sparse.csr import CSR, indptr_of
+lazy from trustgraph.models.people.ranker import PeopleRanker
+lazy from trustgraph.models.people.training import learn_people
 
 CANDIDATES = 100  # in a rating model's first round, from each of two sources; each later round doubles the total
 
@@ -32,17 +34,37 @@ def rows_of(query: UserHistories, rows: Indices) -> UserHistories:
     return UserHistories(*fields)
 
 
+@dataclass(eq=False)
+class PeopleWeights:
+    """What ranks people to follow. It is learned at first use, or when the model is saved, and scorers share it."""
+
+    fitted: Algorithm[Any] | None
+    learned: State | None = None
+
+    def state(self) -> State:
+        if (fitted := self.fitted) is not None:
+            self.learned, self.fitted = learn_people(fitted.interactions, fitted.seed), None
+        assert self.learned is not None
+        return self.learned
+
+
 @dataclass(frozen=True, eq=False)
 class Scorer:
     algorithm: Algorithm[Any]
     fallback: Baseline
     scale: tuple[float, float]
+    people_weights: PeopleWeights
     fitted_days: Floats | None = None  # the fit's dates, where the interactions are later
 
     @classmethod
     def fit(cls, kind: type[Algorithm[Any]], interactions: Interactions, settings: Settings, seed: int) -> Scorer:
         algorithm = kind.fitted(interactions, settings, seed)
-        return cls(algorithm, Baseline.fitted(interactions, BaselineSettings(), seed), interactions.scale)
+        return cls(
+            algorithm,
+            Baseline.fitted(interactions, BaselineSettings(), seed),
+            interactions.scale,
+            PeopleWeights(algorithm),
+        )
 
     @property
     def interactions(self) -> Interactions:
@@ -58,7 +80,11 @@ class Scorer:
         biases = np.pad(fallback.state["item_biases"], (0, interactions.n_items - self.interactions.n_items))
         state = fallback.state | {"item_biases": biases}
         fallback = Baseline(interactions, fallback.settings, fallback.seed, state)
-        return Scorer(algorithm, fallback, self.scale, self._days)
+        return Scorer(algorithm, fallback, self.scale, self.people_weights, self._days)
+
+    @cached_property
+    def people(self) -> PeopleRanker:
+        return PeopleRanker(self.interactions, self.people_weights.state())
 
     @cached_property
     def crowd(self) -> Crowd:

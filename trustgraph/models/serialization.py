@@ -20,7 +20,7 @@ from trustgraph.models.base import prefixed, unprefixed
 from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.models.model import Model
 from trustgraph.models.registry import algorithm_named
-from trustgraph.models.scorer import Scorer
+from trustgraph.models.scorer import PeopleWeights, Scorer
 from trustgraph.models.settings import settings_of
 from trustgraph.sparse.csr import CSR
 
@@ -41,6 +41,7 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     for name, table in zip(TABLES, tables + later, strict=True):
         arrays |= table.named(name)
     arrays |= prefixed("state", algorithm.state) | prefixed("fallback", model.scorer.fallback.state)
+    arrays |= prefixed("people", model.scorer.people_weights.state())
     # The archive's checksums cover the ids too, and its copy of the description ties the two files together.
     for name, ids in zip(VOCABULARIES, (model.user_ids, model.item_ids, model.category_ids), strict=True):
         arrays[name] = _packed(ids.ids)
@@ -85,7 +86,9 @@ def read_model(folder: Path, origin: str) -> Model:
         algorithm = algorithm_named(name)(interactions, settings, seed, unprefixed("state", arrays))
         fallback = Baseline(interactions, BaselineSettings(), seed, unprefixed("fallback", arrays))
         users, items, names = (Vocabulary(json.loads(arrays[key].tobytes())) for key in VOCABULARIES)
-        return Model(name, users, items, names, Scorer(algorithm, fallback, tuple(description["scale"])))
+        people = unprefixed("people", arrays)  # format 1 had none
+        weights = PeopleWeights(None, people) if people else PeopleWeights(algorithm)
+        return Model(name, users, items, names, Scorer(algorithm, fallback, tuple(description["scale"]), weights))
     except FileNotFoundError as error:
         raise ModelError(f"The model file {error.filename} is missing. Fit the model again.") from error
     except (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError) as error:

@@ -28,19 +28,23 @@ logger = logging.getLogger("trustgraph")
 class Budget:
     """A token bucket, in seconds of catching up."""
 
-    def __init__(self) -> None:
-        self._credit, self._counted, self._last_cost = BURST_SECONDS, monotonic(), 0.0
+    def __init__(self, patience: float) -> None:
+        """A question waits for at most `patience` seconds."""
+        self.patience, self._credit, self._counted = patience, BURST_SECONDS, monotonic()
+        self._costs = (0.0, 0.0)  # two, since one may have been slow by chance
 
     def credit(self) -> float:
         return min(BURST_SECONDS, self._credit + SHARE * (monotonic() - self._counted))
 
     def covers_a_wait(self) -> bool:
-        return self.credit() >= min(self._last_cost, WAIT_SECONDS)
+        """A wait that the catch-up would outlast is no use."""
+        return min(self._costs) <= self.patience and self.credit() >= min(self._costs[-1], self.patience)
 
     def spend(self, seconds: float, busy: bool) -> None:
         """If others wrote meanwhile, waiting made no answer exact, so what was saved up for that is dropped."""
         credit = 0 if busy else max(self.credit(), 0)
-        self._credit, self._counted, self._last_cost = credit - seconds, monotonic(), seconds
+        self._credit, self._counted = credit - seconds, monotonic()
+        self._costs = self._costs[-1], seconds
 
 
 class Follower:
@@ -49,7 +53,8 @@ class Follower:
     A file beside the model holds a bookmark at which the graph still had the fitted data, which spares commands a scan.
     """
 
-    def __init__(self, fitted: Model, folder: Path | None) -> None:
+    def __init__(self, fitted: Model, folder: Path | None, forgotten: int) -> None:
+        self.forgotten = forgotten  # how many had ever been, when it began
         self.progress, self._note = Progress(Snapshot.of(fitted)), folder and folder / "unchanged-at"
         self.run: CatchUp | None = None
         if self._note:
@@ -77,7 +82,7 @@ class CatchUp(Thread):
         self._database, self._state, self._follower, self._budget = database, state, follower, budget
         self._failed_before = bool(follower.run and follower.run.error)
         self.begun, self.cancelled = monotonic(), False
-        self.awaited_until = self.begun + WAIT_SECONDS * (follower.run is None or budget.covers_a_wait())
+        self.awaited_until = self.begun + budget.patience * (follower.run is None or budget.covers_a_wait())
         self.error: Exception | None = None
 
     def run(self) -> None:
@@ -105,9 +110,9 @@ class CatchUp(Thread):
 class Snapshots:
     """A snapshot for each of a graph's models. Threads and forked processes may share it."""
 
-    def __init__(self, database: Database, repository: ModelRepository) -> None:
-        self._database, self._repository, self._budget = database, repository, Budget()
-        self._followers: dict[str, Follower] = {}
+    def __init__(self, database: Database, repository: ModelRepository, patience: float = WAIT_SECONDS) -> None:
+        self._database, self._repository, self._budget = database, repository, Budget(patience)
+        self._followers: dict[Model, Follower] = {}
         self._runs: list[CatchUp] = []  # with any whose model was retired meanwhile
         self._answered: set[str] = set()  # the models that have made a list
         self._locks: dict[int, Lock] = {}  # by process, since a forked one may inherit a lock that is held
@@ -129,7 +134,7 @@ class Snapshots:
             if exact or first:
                 run.join()
             else:
-                until = asked + SMALL_WAIT_SECONDS if small else min(asked + WAIT_SECONDS, run.awaited_until)
+                until = asked + SMALL_WAIT_SECONDS if small else min(asked + self._budget.patience, run.awaited_until)
                 run.join(until - monotonic())
             if exact and run.error and run.begun >= asked:
                 raise run.error
@@ -145,14 +150,15 @@ class Snapshots:
             run.join()
 
     def _follower(self, state: GraphState, fitted: Model) -> Follower:
-        """A new fit starts afresh, and so does a `forget`, after which the repository has a new model."""
+        """A new fit starts afresh, and so does a `forget`: the user may be in the snapshot, even if not in the fit."""
         with self._lock():
-            old = self._followers.get(fitted.name)
-            if old and old.progress.snapshot.fitted is fitted:
-                return old
-            kept = {name: each for name, each in self._followers.items() if name in dict(state.fits)}
-            follower = Follower(fitted, self._repository.folder_of(state, fitted))
-            self._followers = kept | {fitted.name: follower}
+            follower = self._followers.get(fitted)
+            if follower is None or follower.forgotten < state.ever_forgotten():
+                follower = Follower(fitted, self._repository.folder_of(state, fitted), state.ever_forgotten())
+            others = [
+                each for each in self._followers if each is not fitted and self._repository.folder_of(state, each)
+            ]
+            self._followers = {each: self._followers[each] for each in others} | {fitted: follower}
             return follower
 
     def _running(self, state: GraphState, follower: Follower, urgent: bool) -> CatchUp | None:

@@ -11,10 +11,10 @@ from trustgraph._util.paths import home_folder
 from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import Ids, listed_ids
 from trustgraph.errors import InputError
+from trustgraph.service.discovery import Discovery
 from trustgraph.service.edits import Edits
 from trustgraph.service.fits import Fits
 from trustgraph.service.moderation import Moderation
-from trustgraph.service.questions import Questions
 from trustgraph.store import derived, loading, reading
 from trustgraph.store import state as states
 from trustgraph.store.connecting import open_database
@@ -46,7 +46,7 @@ def connect(
     return Graph(open_database(uri, auth, database, driver, folder, local), folder, location)
 
 
-class Graph(Edits, Fits, Moderation, Questions):
+class Graph(Edits, Fits, Moderation, Discovery):
     """Threads and forked processes may share it. Each answer uses the user's current data and the latest whole fit."""
 
     def load(self, data: Dataset, *, replace: bool = False) -> loading.LoadReport:
@@ -72,7 +72,7 @@ class Graph(Edits, Fits, Moderation, Questions):
     def export(self, folder: str | PathLike[str]) -> list[str]:
         """Write CSV files in `folder` that `load` reads back. The result is notes on what they lack, if anything."""
         data = self.dataset()
-        if not len(data.user_ids) and not len(data.item_ids):  # it could overwrite a good backup
+        if not len(data.user_ids) + len(data.item_ids) + len(data.verdicts):  # it could overwrite a good backup
             raise InputError("The graph is empty, so nothing was exported. Check NEO4J_URI and TRUSTGRAPH_HOME.")
         data.write(folder)
         partial = "A `load` is under way or was cut short, so the graph, and this export, hold only part of its data."

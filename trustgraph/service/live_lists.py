@@ -1,6 +1,6 @@
 """Lists from the graph as it is now: the asking users' own rows, beside a snapshot of everyone else's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, cast
 
@@ -13,10 +13,11 @@ from trustgraph.data.ids import listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.models.filters import Filters, allowed_items, missed_categories
-from trustgraph.models.model import blocks_of
+from trustgraph.models.headlines import Headline
+from trustgraph.models.model import Model, blocks_of
 from trustgraph.models.pages import ListOptions
 from trustgraph.models.snapshot import Snapshot
-from trustgraph.service.fold_in import FoldIn, Row, user_of
+from trustgraph.service.fold_in import FoldIn, Row
 from trustgraph.service.freshness import Snapshots
 from trustgraph.sparse.csr import CSR
 from trustgraph.store import reading
@@ -24,6 +25,8 @@ from trustgraph.store.item_details import Details
 from trustgraph.store.state import REPLACE, read_state, require_same_data
 
 TRIES = 3  # at a list without wrong items, before the snapshot is made to catch up
+
+type Ask = Callable[[Model, ListOptions], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,7 @@ class LiveLists(FoldIn):
     @classmethod
     def of(cls, fitted: FoldIn, snapshots: Snapshots, bookmark: str | None, exact: bool = False) -> Self:
         snapshot = snapshots.latest(fitted.state, fitted.model, bookmark, exact)
-
-        def title(item: str) -> str:
-            details = reading.item_details(fitted.database, [item]).get(item)
-            return details.title if details and details.title else item
-
-        return cls(fitted.database, fitted.state, replace(snapshot.model, _title=title), snapshots, snapshot)
+        return cls(fitted.database, fitted.state, snapshot.model, snapshots, snapshot)
 
     def histories(self, rows: list[Row]) -> UserHistories:
         query = super().histories(rows)
@@ -53,25 +51,32 @@ class LiveLists(FoldIn):
             followers = followers.with_rows(crowded, self.model.scorer.interactions.trusters.take(query.users[crowded]))
         return self.snapshot.dated(query._replace(followers=followers))
 
-    def titled_lists(self, rows: list[Row], n: int, scheduler: Scheduler, options: ListOptions) -> pd.DataFrame:
-        """The lists of users whose rows are at hand, in their order. The snapshot may lag, so each item is checked."""
+    def over(self, rows: list[Row]) -> Model:
+        """The model, for questions about the users whose rows these are."""
+        return replace(self.model, _source=lambda _, size: self._grouped(blocks_of(rows, size)))
+
+    def titled_lists(self, rows: list[Row], ask: Ask, options: ListOptions) -> pd.DataFrame:
+        """Lists of items for users whose rows are at hand. The snapshot may lag, so each item is checked."""
         options, wrong = _reusable(options), list[str]()
         live, options = self._with_new_categories(options)
         for _ in range(TRIES):
             deny = [*_listed(options, "deny"), *wrong] if wrong else options.get("deny")
-            lists = live._lists(rows, n, scheduler, options | {"deny": deny})
+            lists = ask(live.over(rows), options | {"deny": deny})
             items = set(lists["item"].tolist())
-            details = reading.item_details(self.database, list(items))
+            details = reading.item_details(self.database, [*items | _named_items(lists)])
             if REPLACE in self.state.unfinished or not (unfit := items - self._passing(details, options)):
-                return reading.titled(lists, details)
+                listed = {item: each for item, each in details.items() if item in items}
+                return reading.titled(_with_titled_reasons(lists, details), listed)
             wrong += unfit
-        return self._caught_up().titled_lists(rows, n, scheduler, options)
+        return self.caught_up().titled_lists(rows, ask, options)
 
     def all_lists(self, names: list[str], n: int, scheduler: Scheduler, options: ListOptions) -> Iterator[pd.DataFrame]:
         """Blocks of lists. That takes long, so each block is checked for who has gone in the meantime."""
         live, options = self._with_new_categories(_reusable(options))
         model = replace(live.model, _source=live._groups)
         for lists in model.recommend_in_blocks(names, n, scheduler=scheduler, **options):
+            if named := _named_items(lists):
+                lists = _with_titled_reasons(lists, reading.item_details(self.database, [*named]))
             users = lists["user"].unique().tolist()
             present = set(users) if REPLACE in self.state.unfinished else reading.known_users(self.database, users)
             state = read_state(self.database)
@@ -85,7 +90,7 @@ class LiveLists(FoldIn):
             return self.model.user_ids.unmasked()
         return sorted(reading.user_ids(self.database))
 
-    def _caught_up(self) -> Self:
+    def caught_up(self) -> Self:
         fitted = FoldIn(self.database, read_state(self.database), self.snapshot.fitted)  # a replacement may have begun
         return self.of(fitted, self.snapshots, None, exact=True)
 
@@ -94,20 +99,10 @@ class LiveLists(FoldIn):
         missed = missed_categories(options, self.model.category_ids)
         if not missed or not (new := missed & reading.categories(self.database)):
             return self, options
-        live = self._caught_up()
+        live = self.caught_up()
         if new & missed_categories(options, live.model.category_ids):
             options = options | {"allow": [], "category": None, "require_category": None}
         return live, options
-
-    def _lists(self, rows: list[Row], n: int, scheduler: Scheduler, options: ListOptions) -> pd.DataFrame:
-        names = list(map(user_of, rows))
-        model = replace(self.model, _source=lambda _, size: self._grouped(blocks_of(rows, size)))
-        blocks = list(model.recommend_in_blocks(names, n, scheduler=scheduler, **options))
-        if len(blocks) == 1:
-            return blocks[0]
-        lists = pd.concat(blocks, ignore_index=True)
-        places = pd.Index(names).get_indexer(pd.Index(lists["user"]))
-        return lists.take(places.argsort(kind="stable")).reset_index(drop=True)
 
     def _passing(self, details: Details, options: ListOptions) -> set[str]:
         """Those of the items that aren't hidden, and that the category filters keep, by these details."""
@@ -124,6 +119,28 @@ class LiveLists(FoldIn):
         categories = CSR.of(rows, category_ids.numbers(flat), 1.0, len(shown) + 1)
         catalogue = replace(self.snapshot.interactions, categories=categories, hidden=np.zeros(len(shown) + 1, bool))
         return set(shown.names(np.flatnonzero(allowed_items(cast(Filters, filters), catalogue, shown, category_ids))))
+
+
+def in_order(lists: pd.DataFrame, users: list[str]) -> pd.DataFrame:
+    """Newcomers are scored apart from the rest, so their lists come late."""
+    places = dict(zip(users, range(len(users)), strict=True))
+    order = np.fromiter(map(places.__getitem__, lists["user"].tolist()), np.int64)
+    return lists if (order[:-1] <= order[1:]).all() else lists.take(order.argsort(kind="stable")).reset_index(drop=True)
+
+
+def _named_items(lists: pd.DataFrame) -> set[str]:
+    """Those that reasons refer to."""
+    return {data["item"] for data in lists.get("reason_data", ()) if "item" in data}
+
+
+def _with_titled_reasons(lists: pd.DataFrame, details: Details) -> pd.DataFrame:
+    """A model knows items only by their ids."""
+    titles = {item: {"title": details[item].title or item} for item in _named_items(lists) & details.keys()}
+    if not titles:
+        return lists
+    data = [each | titles.get(each.get("item"), {}) for each in lists["reason_data"]]
+    sentences = [Headline(*reason).sentence for reason in zip(lists["reason_kind"], data, strict=True)]
+    return lists.assign(reason=pd.array(sentences, dtype="str"), reason_data=data)
 
 
 def _listed(options: ListOptions, name: str) -> list[str]:

@@ -10,11 +10,11 @@ from trustgraph.data.ids import Id, Ids, as_id, listed_ids
 from trustgraph.errors import ModelError, NotFoundError
 from trustgraph.models.explanations import Explanation
 from trustgraph.models.filters import Filters
-from trustgraph.models.model import Pairs, Prediction, explain_one, predict_one
+from trustgraph.models.model import Model, Pairs, Prediction, explain_one, predict_one
 from trustgraph.models.pages import ListOptions
 from trustgraph.service.connection import Connection
 from trustgraph.service.fold_in import FoldIn, Row
-from trustgraph.service.live_lists import LiveLists
+from trustgraph.service.live_lists import LiveLists, in_order
 from trustgraph.store import derived, reading
 from trustgraph.store import state as states
 from trustgraph.store.item_details import ItemDetails
@@ -76,9 +76,14 @@ class Questions(Connection):
 
         `model` names a fit other than the last. The other options are those of `Model.recommend`.
         """
-        fold_in, rows = self._lists(list(dict.fromkeys(listed_ids(users, "user"))), model)
-        options = ListOptions(**filters, offset=offset, diversity=diversity, explain=explain)
-        return fold_in.titled_lists(rows, n, scheduler, options)
+        names = list(dict.fromkeys(listed_ids(users, "user")))
+
+        def ask(live: Model, options: ListOptions) -> pd.DataFrame:
+            first, *rest = live.recommend_in_blocks(names, n, scheduler=scheduler, **options)
+            return in_order(pd.concat([first, *rest], ignore_index=True), names) if rest else first
+
+        live, rows = self._lists(names, model)
+        return live.titled_lists(rows, ask, ListOptions(**filters, offset=offset, diversity=diversity, explain=explain))
 
     def recommend_all(
         self,
@@ -134,8 +139,11 @@ class Questions(Connection):
             if version is None or version != state.version:
                 state = self._read_state()
             try:
-                return FoldIn(self._database, state, self._repository.open(state, model)), fetched
+                return FoldIn(self._database, state, self._open(state, model)), fetched
             except ModelError:
                 version = states.read_state(self._database).version  # a new fit may just have removed these files
                 if version == state.version:
                     raise
+
+    def _open(self, state: states.GraphState, model: str | None) -> Model:
+        return self._repository.open(state, model)

@@ -5,7 +5,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Self
 
@@ -122,6 +122,12 @@ class Database:
             return bookmark
 
         return self.retrying(run, neo4j.READ_ACCESS)
+
+    def answers(self) -> bool:
+        """One try, which starts no server."""
+        with suppress(StoreError), self.session(neo4j.READ_ACCESS) as session:
+            return bool(session.run("RETURN 1").single())
+        return False
 
     def write(self, names: str, /, **parameters: object) -> Records:
         """For statements that are safe to repeat. The server commits by itself, so a paused client blocks nobody."""

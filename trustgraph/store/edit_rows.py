@@ -74,11 +74,7 @@ def _checked[T](table: Table, rows: Iterable[Row], convert: Callable[[tuple[str,
 
 
 def _number(value: object, what: str) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not abs(cast(float, value)) <= float_info.max
-    ):
+    if isinstance(value, bool) or not isinstance(value, Real) or not abs(cast(float, value)) <= float_info.max:
         raise InputError(f"The {what} must be a number, not {value!r:.60}.")
     return float(value)
 

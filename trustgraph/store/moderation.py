@@ -26,7 +26,7 @@ class VerdictEditor(Editor):
         cleared = self._apply("clear_verdict", user=user, key=_keys([user])[0])
         if not cleared and not known_users(self._database, [user]):
             raise InputError(f"There is no user {user!r} in the graph.")
-        return cleared
+        return bool(cleared)
 
 
 def write_verdicts(lock: Lock, data: Dataset, load: str) -> Counter[str]:

@@ -20,7 +20,7 @@ from trustgraph.sparse.csr import CSR
 from trustgraph.store import untidy
 from trustgraph.store.database import Database
 from trustgraph.store.item_details import Details, ItemDetails, details_of, items_frame, joined_category, unread_details
-from trustgraph.store.raw_rows import ANY_RATING, FOLLOWERS, NO_ROW, Edges, UserRows, as_arrays
+from trustgraph.store.raw_rows import ANY_RATING, FOLLOWERS, NO_ROW, UNDATED, Edges, UserRows, as_arrays
 
 PAGE = 20_000  # users or items in a statement
 MOST_EDGES = 100_000  # of a type in one user's row; more come as a record each
@@ -117,6 +117,24 @@ def read_trust(database: Database, sources: Sequence[str] | None = None) -> Data
         reached.update(frontier)
         faults += left_out
     return Dataset(trust=pd.concat(frames, ignore_index=True), notes=untidy.report(faults))
+
+
+def trustees_ratings(database: Database, user: str, item: str, scale: Range | None) -> pd.DataFrame:
+    """other, rating, at and trust, for each person whom the user trusts and who rated the item."""
+    edges = valid_rows(database, fetch_rows(database, [user], TRUST_ROWS).rows, None, trust_only=True)[0].trust
+    trust = {other: value for other, value in zip(edges.ends, edges.values.tolist(), strict=True) if value > 0}
+    low, high = scale or ANY_RATING
+    found = database.read("ratings_of_item", users=[*trust], item=item, low=low, high=high) if trust else []
+    ratings = {other: (rating, UNDATED if time is None else time) for other, rating, time in found}
+    times = np.array([time for _, time in ratings.values()], np.int64).view("M8[us]")
+    return pd.DataFrame(
+        {
+            "other": pd.array([*ratings], dtype="str"),
+            "rating": np.array([rating for rating, _ in ratings.values()], float),
+            "at": pd.DatetimeIndex(times, tz="UTC"),
+            "trust": [trust[other] for other in ratings],
+        }
+    )
 
 
 def user_ids(database: Database) -> Iterator[str]:

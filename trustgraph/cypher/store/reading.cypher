@@ -72,6 +72,15 @@ MATCH (u)-[x:RATED|TRUSTS|SEEN|DISMISSED]->(v) WHERE type(x) IN $types AND CASE 
 RETURN id, type(x), v.id, CASE WHEN x:RATED THEN x.rating WHEN x:TRUSTS THEN %trust_value ELSE 1.0 END,
        %time_or_sentinel, elementId(x);
 
+// name: ratings_of_item
+// Of doubled edges, the latest comes last.
+MATCH (i:Item {id: $item})
+%given_users
+MATCH (u)-[x:RATED]->(i) WHERE $low <= x.rating <= $high
+WITH id, toFloat(x.rating) AS rating, %microseconds AS time, elementId(x) AS edge
+ORDER BY time IS NOT NULL, time, edge
+RETURN id, rating, time;
+
 // name: page_of_users
 // Pages follow the index, which skips ids that aren't text. Each statement gives its last id first.
 MATCH (n:User) WHERE n.id > $after

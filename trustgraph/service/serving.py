@@ -1,0 +1,113 @@
+"""A `Graph` for a long-lived server, whose questions never wait for a new model."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from os import environ
+from threading import Event, Thread
+from time import time
+from typing import Self
+
+import numpy as np
+
+from trustgraph._util.paths import home_folder
+from trustgraph.errors import ModelError, NotFoundError, StoreError
+from trustgraph.models.model import Model
+from trustgraph.service.freshness import Snapshots
+from trustgraph.service.graph import Graph
+from trustgraph.store import reading
+from trustgraph.store import state as states
+from trustgraph.store.connecting import open_database
+from trustgraph.store.state import Fit, GraphState
+
+WATCH_SECONDS = 0.5
+PATIENCE_SECONDS = 1.0  # for a catch-up with other people's changes
+
+logger = logging.getLogger("trustgraph")
+
+
+class ServedGraph(Graph):
+    """A thread watches the graph. It warms each newly promoted fit, and only then lets that answer."""
+
+    answering: Fit | None = None
+    problem: str | None = "No model is warm yet."  # why the graph's current fit isn't the one that answers
+
+    @classmethod
+    def open(cls) -> Self:
+        """The graph that the environment names."""
+        home = home_folder()
+        return cls(open_database(None, None, None, None, home, False), home, environ.get("TRUSTGRAPH_MODELS"))
+
+    def start(self) -> None:
+        self.started, self._stopping = time(), Event()
+        self._snapshots = Snapshots(self._database, self._repository, PATIENCE_SECONDS)
+        self._watcher = Thread(target=self._watch, name="trustgraph watcher", daemon=True)
+        self._watcher.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._snapshots.close()
+        self._watcher.join(WATCH_SECONDS)  # it may be compiling, and has nothing to save
+        super().close()
+
+    def not_ready(self) -> str | None:
+        """In words that anyone may read."""
+        if not self._database.answers():
+            return "Neo4j can't be reached."
+        if self.answering is None:
+            return "The model isn't warm yet." if self._state.fits else "No model is fitted. Run `trustgraph fit`."
+        return None
+
+    def counts(self) -> dict[str, int]:
+        return states.counts(self._database)
+
+    def titles(self, items: Iterable[str]) -> dict[str, str]:
+        return {item: each.title for item, each in reading.item_details(self._database, [*items]).items() if each.title}
+
+    def _open(self, state: GraphState, model: str | None) -> Model:
+        if model is not None:
+            try:
+                self._repository.chosen_fit(state, model)
+            except ModelError as error:
+                raise NotFoundError(str(error)) from None
+        elif fit := self.answering:
+            with suppress(ModelError):  # the data was replaced, or the fit may hold someone forgotten
+                return super()._open(state, fit.id)
+        return super()._open(state, model)
+
+    def _watch(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                if self._database.answers():  # so that it never starts a local server that was stopped on purpose
+                    self._follow()
+                    self.problem = None
+            except Exception as error:
+                if str(error) != self.problem and not self._stopping.is_set():
+                    logger.warning("%s", error, exc_info=not isinstance(error, ModelError | StoreError))
+                self.problem = str(error)
+            self._stopping.wait(WATCH_SECONDS)
+
+    def _follow(self) -> None:
+        fetched = reading.fetch_rows(self._database, [])
+        state = self._state if fetched.version == self._state.version else self._read_state()
+        if not state.fits:
+            self.answering = None
+        fit = self._repository.chosen_fit(state, None)
+        if self.answering is None or self.answering.id != fit.id:
+            self._warm(fit)
+            self.answering = fit
+            logger.info("%s is warm, and answers from now on.", fit.label)
+        self._lists([], None)  # so that a question after a quiet time finds everyone's changes already there
+
+    def _warm(self, fit: Fit) -> None:
+        """Each kind of question builds its tables, loads its kernels and has its Cypher planned."""
+        model = self._lists([], fit.id, exact=True)[0].model
+        data = model.scorer.interactions
+        user = model.user_ids.ids[np.argmax((data.ratings.sizes() * (1 + data.trust.sizes()))[:-1])]
+        for item in self.recommend_for(n=1, model=fit.id)["item"]:
+            self.predict(user, item, model=fit.id)
+            self.similar(item, user, explain=True, model=fit.id)
+            self.friends_on(user, item)
+        self.recommend(user, diversity=0.5, explain=True, model=fit.id)
+        self.trending(user, explain=True, model=fit.id)
+        self.people(user, explain=True, model=fit.id)

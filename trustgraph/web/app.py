@@ -1,0 +1,78 @@
+"""One worker's ASGI application."""
+
+import gc
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from trustgraph._util.paths import home_folder
+from trustgraph.errors import InputError, ModelError, NotFoundError, StoreError
+from trustgraph.service.serving import ServedGraph
+from trustgraph.web import limits, operations, questions, writes
+from trustgraph.web.gate import OVERLOADED, Gate
+from trustgraph.web.keys import Keys
+from trustgraph.web.responses import RETRY, failure, invalid
+from trustgraph.web.scheduling import OverloadedError
+from trustgraph.web.schemas import Failure
+from trustgraph.web.state import Service
+
+DESCRIPTION = f"""Recommendations from ratings and trust. Ids are any text, so they travel in the query or the body.
+A body may have {limits.BODY_BYTES:,} bytes. A failure has a `detail` that names its cause."""
+
+logger = logging.getLogger("trustgraph")
+
+
+def create_app() -> FastAPI:
+    """For the graph and the keys that the environment names."""
+    keys, service = Keys.of(home_folder()), Service(ServedGraph.open())
+    gc.set_threshold(50_000)  # each request makes many short-lived objects, and no cycles
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        service.graph.start()
+        yield
+        service.close()
+
+    app = FastAPI(
+        title="trustgraph",
+        version=version("trustgraph"),
+        description=DESCRIPTION,
+        docs_url=None,  # these pages would load scripts from other hosts
+        redoc_url=None,
+        lifespan=lifespan,
+        responses={status: {"model": Failure} for status in ("4XX", "5XX")},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    for module in (questions, writes, operations):
+        app.include_router(module.router)
+    for kind in (InputError, ModelError, StoreError, OverloadedError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _failure)
+    schema = app.openapi()
+    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    schema["security"] = [{"key": []}]
+    methods = {path: [*map(str.upper, each)] for path, each in schema["paths"].items()} | {"/openapi.json": ["GET"]}
+    app.add_middleware(Gate, keys, service.metrics, methods)
+    return app
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    match error:
+        case RequestValidationError():
+            return failure(422, invalid(error.errors()))
+        case HTTPException():
+            return failure(error.status_code, f"{error.detail}: it must be JSON, in UTF-8.")
+        case NotFoundError():
+            return failure(404, str(error))
+        case InputError():
+            return failure(422, str(error))
+        case OverloadedError():
+            return failure(503, OVERLOADED, RETRY)
+        case ModelError() | StoreError():
+            return failure(503, str(error), RETRY)
+    return failure(500, "The service failed. Its log has the cause.")
