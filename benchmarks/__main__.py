@@ -5,7 +5,19 @@ import sys
 
 import click
 
-PARTS = ["accuracy", "future", "diversity", "walks", "inference", "models", "store", "commands", "shapes", "gpu"]
+PARTS = [
+    "accuracy",
+    "future",
+    "diversity",
+    "walks",
+    "inference",
+    "models",
+    "store",
+    "commands",
+    "shapes",
+    "gpu",
+    "discovery",
+]
 
 
 @click.command(help=f"Run the named benchmarks, or all of them: {', '.join(PARTS)}.")

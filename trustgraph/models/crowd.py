@@ -12,6 +12,7 @@ from trustgraph.models.popularity import Trending
 from trustgraph.sparse.csr import CSR, indptr_of
 
 LIKE, VIEW, LUKEWARM = 1.0, 0.5, 0.3  # the warmth of each; a dislike has none
+MILD_LIKE = 0.7  # what a like below the mean adds to similarity
 LIKE_SHARE, LIKE_DEVIATIONS = 0.7, 2.0  # a like is this high on the scale or, with a long tail, this far above the mean
 DISLIKE_SHARE = 0.4  # of the way from the lowest rating to a like
 STALE = 2**-4  # an event that has decayed further is no part of a trend in a web of trust
@@ -72,7 +73,8 @@ class Crowd:
     @cached_property
     def likes(self) -> CSR:
         """User → items, with warmth times weight."""
-        return self.events.with_values(self.warmths * self.weights)
+        mild = (self.warmths == LIKE) & (self.events.values < self.interactions.standardisation()[0])
+        return self.events.with_values(np.where(mild, MILD_LIKE, self.warmths) * self.weights)
 
     @cached_property
     def popularity(self) -> Floats:
