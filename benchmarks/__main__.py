@@ -5,19 +5,8 @@ import sys
 
 import click
 
-PARTS = [
-    "accuracy",
-    "future",
-    "diversity",
-    "walks",
-    "inference",
-    "models",
-    "store",
-    "commands",
-    "shapes",
-    "gpu",
-    "discovery",
-]
+PARTS = ["accuracy", "future", "diversity", "discovery", "walks", "inference"]
+PARTS += ["models", "store", "commands", "shapes", "gpu"]
 
 
 @click.command(help=f"Run the named benchmarks, or all of them: {', '.join(PARTS)}.")

@@ -20,7 +20,7 @@ def dated(ratings, trust=()):
     """Each rating ends with its age in days, or None. Someone rates every week, so the clock never stands still."""
     ratings = [*ratings, *((f"clock{day}", "clock", 1, day) for day in range(0, 800, 7))]
     frame = pd.DataFrame(ratings, columns=["user", "item", "rating", "age"])
-    frame["at"] = pd.Timestamp("2020-12-31 10:30:15.250", tz="UTC") - pd.to_timedelta(frame.pop("age"), "D")
+    frame["at"] = pd.Timestamp("2020-12-31 10:30:15.250123", tz="UTC") - pd.to_timedelta(frame.pop("age"), "D")
     return replace(dataset([], trust), ratings=frame.astype({"rating": float, "at": "datetime64[us, UTC]"}))
 
 

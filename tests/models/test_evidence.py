@@ -1,9 +1,9 @@
 """Every reason beside a list's row is true of the data, and gives nobody away."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -32,37 +32,40 @@ def community(purchases=False):
     return replace(data, seen=events[viewed].drop(columns="rating").reset_index(drop=True))
 
 
-def check(data, user, row, anchor=None):
-    """Work the reason out again from the frames."""
-    kind, facts, items = row.reason_kind, row.reason_data, data.items.set_index("item")
+def checker(data, user):
+    """A function that works one of the user's reasons out again, from the frames."""
     likes = data.ratings[data.ratings["rating"] >= min(4, data.ratings["rating"].max())]
     own, trusted = data.trust[data.trust["truster"] == user], data.trust[data.trust["value"] > 0]
     near = set(own["trustee"][own["value"] > 0])
     web = near | (set(trusted["trustee"][trusted["truster"].isin(near)]) - set(own["trustee"]) - {user})
+    recent, events = likes[likes["at"] >= LAST - pd.Timedelta(days=90)], pd.concat([data.ratings, data.seen])
+    people = [defaultdict(set) for _ in range(4)]
+    for found, frame in zip(people, (likes, data.seen, recent, events), strict=True):
+        for person, item in zip(frame["user"], frame["item"], strict=True):
+            found[item].add(person)
+    stars, items = likes.set_index(["user", "item"])["rating"].to_dict(), data.items.set_index("item").to_dict()
+    return partial(check, user, near, web, set(data.user_ids.ids), people, stars, items)
 
-    def who(frame, item=row.item):
-        return set(frame["user"][frame["item"] == item])
 
-    def rating(person, item):
-        return likes.set_index(["user", "item"])["rating"][person, item]
-
+def check(user, near, web, everyone, people, stars, items, row, anchor=None):
+    kind, facts, (liking, seeing, recent, knowing) = row.reason_kind, row.reason_data, people
     other, item, count = (facts.get(key) for key in ("other", "item", "count"))
-    fans, viewers = who(likes), who(data.seen)
-    related = (fans | viewers) & (who(likes, item) | who(data.seen, item))
+    fans, viewers = liking[row.item], seeing[row.item]
+    related = (fans | viewers) & (liking[item] | seeing[item])
     claims = {
         "trustees_liked": lambda: count == len(fans & near) > 1 and other in fans,
-        "trustee_rated": lambda: facts["rating"] == rating(other, row.item) >= 4,
+        "trustee_rated": lambda: facts["rating"] == stars[other, row.item] >= 4,
         "trustee_liked": lambda: other in fans,
         "trustee_seen": lambda: other in viewers,
-        "similar_to_rated": lambda: related and facts["rating"] == rating(user, item) >= 4,
-        "similar_to_liked": lambda: related and user in who(likes, item),
-        "similar_to_seen": lambda: related and user in who(data.seen, item),
-        "also_liked": lambda: item == anchor and count == len(fans & who(likes, item)) > 1,
-        "same_audience": lambda: (who(data.ratings) | viewers) & (who(data.ratings, item) | who(data.seen, item)),
+        "similar_to_rated": lambda: related and facts["rating"] == stars[user, item] >= 4,
+        "similar_to_liked": lambda: related and user in liking[item],
+        "similar_to_seen": lambda: related and user in seeing[item],
+        "also_liked": lambda: item == anchor and count == len(fans & liking[item]) > 1,
+        "same_audience": lambda: knowing[row.item] & knowing[item],
         "same_category": lambda: facts["category"] == items["category"][item] == items["category"][row.item],
         "web_liked": lambda: count == len(fans & web) >= 3,
         "web_known": lambda: (fans | viewers) & web and not facts,
-        "trending": lambda: count == len(who(likes[likes["at"] >= LAST - pd.Timedelta(days=facts["days"])])) > 1,
+        "trending": lambda: count == len(recent[row.item]) > 1 and facts["days"] == 90,
         "new_release": lambda: pd.Timestamp(facts["released"], tz="UTC") == items["released"][row.item],
         "popular": lambda: count == len(fans) > 1,
         "seen": lambda: count == len(viewers) > 1,
@@ -70,7 +73,7 @@ def check(data, user, row, anchor=None):
     }
     assert claims[kind](), row
     assert row.reason == TEMPLATES[kind].format_map(json.loads(json.dumps(facts, allow_nan=False)))
-    assert {value for value in facts.values() if value in data.user_ids.ids} <= near
+    assert everyone.intersection(facts.values()) <= near
     assert item in (None, anchor) or not items["hidden"][item]
     return kind
 
@@ -80,9 +83,10 @@ def test_every_kind_of_reason_is_given_and_is_true():
     for data in (community(), community(purchases=True)):
         model = tg.fit(data, "trustwalker")
         for user, item in (("u0", "i0"), ("u1", "i7"), ("u2", "i91"), ("nobody", "i9")):
-            kinds.update(check(data, user, row) for row in model.recommend(user, 90, explain=True).itertuples())
-            kinds.update(check(data, user, row) for row in model.trending(user, 30, explain=True).itertuples())
-            kinds.update(check(data, user, row, item) for row in model.similar(item, user, explain=True).itertuples())
+            true_kind = checker(data, user)
+            kinds.update(true_kind(row) for row in model.recommend(user, 90, explain=True).itertuples())
+            kinds.update(true_kind(row) for row in model.trending(user, 30, explain=True).itertuples())
+            kinds.update(true_kind(row, item) for row in model.similar(item, user, explain=True).itertuples())
     assert kinds.keys() == TEMPLATES.keys()
 
 

@@ -13,7 +13,8 @@ from trustgraph.sparse.csr import CSR, indptr_of
 
 LIKE, VIEW, LUKEWARM = 1.0, 0.5, 0.3  # the warmth of each; a dislike has none
 MILD_LIKE = 0.7  # what a like below the mean adds to similarity
-LIKE_SHARE, LIKE_DEVIATIONS = 0.7, 2.0  # a like is this high on the scale or, with a long tail, this far above the mean
+LIKE_SHARE = 0.7  # a like is this high on the scale
+MOST_STARS, LIKE_DEVIATIONS = 10, 2.0  # or, on a longer scale such as a count of plays, this far above the mean
 DISLIKE_SHARE = 0.4  # of the way from the lowest rating to a like
 STALE = 2**-4  # an event that has decayed further is no part of a trend in a web of trust
 MOST_CELLS = 50_000  # of other people's rows, that one question adds up
@@ -33,7 +34,7 @@ class Crowd:
     @cached_property
     def least_like(self) -> float:
         (low, high), (mean, deviation) = self.interactions.scale, self.interactions.standardisation()
-        return min(low + LIKE_SHARE * (high - low), mean + LIKE_DEVIATIONS * deviation)
+        return min(low + LIKE_SHARE * (high - low), mean + LIKE_DEVIATIONS * deviation if high > MOST_STARS else high)
 
     def warmth(self, ratings: Floats) -> Floats:
         low = self.interactions.scale[0]

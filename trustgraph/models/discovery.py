@@ -106,7 +106,7 @@ class Discovery(Core):
         people, trust, ratings, days = friends_ratings(query, self.scorer.interactions, index)
         others = np.array(self.user_ids.names(people), object)
         order = np.lexsort((others, -days, -trust))
-        at = pd.to_datetime((days[order] * 86_400_000).round(), unit="ms", utc=True).as_unit("us")
+        at = pd.DatetimeIndex((days[order] * 86_400e6).round().astype("datetime64[us]"), tz="UTC")
         return pd.DataFrame({"other": pd.array(others[order], dtype="str"), "rating": ratings[order], "at": at})
 
     def _history(self, user: Id | None) -> UserHistories:

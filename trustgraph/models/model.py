@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from os import PathLike
 from typing import NamedTuple, Unpack
 
@@ -47,6 +48,7 @@ class Prediction(NamedTuple):
         return self.rating
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Model(Discovery, Following):
     """Made by `fit` or `load_model`. It never changes, so threads may share it."""
 

@@ -27,13 +27,16 @@ def web_of(query: UserHistories, interactions: Interactions) -> tuple[Indices, F
 
 def trending_in_web(crowd: Crowd, query: UserHistories) -> tuple[Floats, Mask]:
     """Each item's score for the one user, and whether it comes from their web. The rest follow by overall trend."""
-    scores = crowd.pooled(crowd.recent_votes, *web_of(query, crowd.interactions))
-    overall, inside = crowd.trend, scores > 0
+    overall = crowd.trend
     if len(barred := distrusted(query)):
         theirs = crowd.trend_votes.take(barred)
         overall = overall - np.bincount(theirs.indices, theirs.values, len(overall))
         overall[overall < 1e-9 * crowd.trend] = 0  # what rounding leaves
-    if not inside.any():
+    people, weights = web_of(query, crowd.interactions)
+    if not len(people):
+        return overall, np.zeros(len(overall), bool)
+    scores = crowd.pooled(crowd.recent_votes, people, weights)
+    if not (inside := scores > 0).any():
         return overall, inside
     # Everyone's trend also settles ties within the web.
     scores += overall * (0.001 * scores[inside].min() / (overall.max() or 1))
