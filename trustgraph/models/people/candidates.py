@@ -25,7 +25,8 @@ class CandidateFinder:
         self.listable = active & (interactions.verdicts != DISCOUNTED) & (np.arange(n) < n - 1)
         renown = graph.trusted + 0.01 * np.log(2 + graph.rated)
         self.prior = PRIOR * renown / renown.max()
-        self.by_prior = np.argsort(-self.prior * graph.influence, kind="stable").astype(np.int32)
+        order = np.argsort(-self.prior * graph.influence, kind="stable").astype(np.int32)
+        self.by_prior = order[self.listable[order]]
         self.distrusters = interactions.distrusted.transposed(n)
         self.alike = ALIKE * float(np.ptp(interactions.scale))
         dates = interactions.trust_dates
@@ -59,7 +60,9 @@ class CandidateFinder:
         return Query(users, links._replace(values=weights), ratings, ignored, self.alike)
 
     def shortlists(self, query: Query, allowed: Mask, depth: int = DEPTH) -> Shortlists:
-        return shortlists(self.graph, query, self.prior, self.by_prior, allowed & self.listable, depth)
+        allowed = allowed & self.listable
+        by_prior = self.by_prior if np.array_equal(allowed, self.listable) else self.by_prior[allowed[self.by_prior]]
+        return shortlists(self.graph, query, self.prior, by_prior, allowed, depth)
 
     def features(self, query: Query, others: Indices, evidence: Floats) -> Floats:
         """[list, place, feature]: the evidence, and the degrees of the candidate and of the asking user."""

@@ -61,12 +61,12 @@ class Tally(NamedTuple):
 def shortlists(
     graph: FollowGraph, query: Query, prior: Floats, by_prior: Indices, allowed: Mask, depth: int
 ) -> Shortlists:
-    """The `depth` best allowed users whom each asking user doesn't trust yet. `by_prior` is in falling order."""
+    """The `depth` best allowed users whom each asking user doesn't trust yet. `by_prior` holds them all, best first."""
     lists, n = len(query.users), len(allowed)
     found = Shortlists(
         np.full((lists, depth), -1, np.int32), np.zeros((lists, depth)), np.zeros((lists, depth, WIDTH), np.float32)
     )
-    tally = Tally(np.zeros(n, np.int32), np.empty(n + 1, np.int32), np.empty((n + 1, WIDTH), np.float32))
+    tally = Tally(np.zeros(n, np.int32), np.empty(n + 2, np.int32), np.empty((n + 1, WIDTH), np.float32))
     barred = np.zeros(n, np.bool_)
     for row in range(lists):
         cells = slice(query.links.indptr[row], query.links.indptr[row + 1])
@@ -77,12 +77,8 @@ def shortlists(
         count = _add_taste(graph, query, row, tally, count)
         count = _add_peers(graph, barred, tally, count)
         barred[neighbours] = weights[:, 0] > 0
-        wanted = depth
-        for other in by_prior:
-            if not wanted:
-                break
-            if allowed[other] and not barred[other]:
-                count, wanted = _meet(tally, other, count), wanted - 1
+        fallbacks = by_prior[: depth + len(neighbours) + len(ignored)]
+        count = _meet(tally, fallbacks[~barred[fallbacks]][:depth], count)
 
         met, scores = tally.met[1 : count + 1], np.full(count, -1.0)
         for place, other in enumerate(met):
@@ -110,12 +106,15 @@ def retrieval_score(evidence: Floats, prior: float) -> float:
 
 
 @kernel
-def _meet(tally: Tally, other: int, count: int) -> int:
-    if tally.slots[other] == 0:
-        count += 1
-        tally.slots[other], tally.met[count] = count, other
-        for column in range(WIDTH):
-            tally.evidence[count, column] = 0
+def _meet(tally: Tally, others: Indices, count: int) -> int:
+    """Give a row of zeros to each of the users who has none, and return how many have one."""
+    slots, met, first = tally.slots, tally.met, count + 1
+    for other in others:
+        new = slots[other] == 0
+        met[count + 1] = other
+        count += new
+        slots[other] += new * count
+    tally.evidence.reshape(-1)[first * WIDTH : (count + 1) * WIDTH] = 0
     return count
 
 
@@ -140,19 +139,18 @@ def _cells(table: CSR, row: int, limit: int) -> tuple[int, int, int]:
 
 @kernel
 def _add_two_steps(graph: FollowGraph, neighbours: Indices, weights: Floats, tally: Tally) -> int:
-    links, evidence, count = graph.links, tally.evidence, 0
+    links, evidence = graph.links, tally.evidence
     sources = largest(2 * weights[:, 0] + weights[:, 1] + weights[:, 2], MOST_SOURCES)
-    limit = _row_limit(links, neighbours[sources], PATH_BUDGET)
+    limit, count = _row_limit(links, neighbours[sources], PATH_BUDGET), _meet(tally, neighbours[sources], 0)
     for source in sources:
         middle, out, back = neighbours[source], weights[source, 0], weights[source, 1]
-        count = _meet(tally, middle, count)
         evidence[tally.slots[middle], FOLLOWER] = back
         evidence[tally.slots[middle], FOLLOWER + 1] = weights[source, 2]
         rare, share = 1 / np.log(2 + graph.linked[middle]), 1 / (1 + graph.linked[middle])
         out_share, in_share = 1 / (1 + graph.trusting[middle]), 1 / (1 + graph.trusted[middle])
         start, stop, stride = _cells(links, middle, limit)
+        count = _meet(tally, links.indices[start:stop:stride], count)
         for cell in range(start, stop, stride):
-            count = _meet(tally, links.indices[cell], count)
             slot, onward, inward = tally.slots[links.indices[cell]], links.values[cell, 0], links.values[cell, 1]
             for column, amount, part in (
                 (CHAIN, out * onward, out_share),
@@ -176,8 +174,8 @@ def _add_taste(graph: FollowGraph, query: Query, row: int, tally: Tally, count: 
         size = raters.indptr[item + 1] - raters.indptr[item]
         rare, share = 1 / np.log(2 + size), 1 / (1 + size)
         start, stop, stride = _cells(raters, item, limit)
+        count = _meet(tally, raters.indices[start:stop:stride], count)
         for cell in range(start, stop, stride):
-            count = _meet(tally, raters.indices[cell], count)
             slot = tally.slots[raters.indices[cell]]
             tally.evidence[slot, TASTE] += rare
             tally.evidence[slot, TASTE + 1] += share
@@ -206,8 +204,8 @@ def _add_peers(graph: FollowGraph, barred: Mask, tally: Tally, count: int) -> in
         for place, peer in enumerate(peers):
             weight = similarities[kind, places[place]] / total
             start, stop, stride = _cells(links, peer, limit)
+            count = _meet(tally, links.indices[start:stop:stride], count)
             for cell in range(start, stop, stride):
-                count = _meet(tally, links.indices[cell], count)
                 slot = tally.slots[links.indices[cell]]
                 evidence[slot, PEERS + 2 * kind] += weight * links.values[cell, 0]
                 evidence[slot, PEERS + 2 * kind + 1] += weight * links.values[cell, 1]
