@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.communities import random_dataset
-from trustgraph.models.people import paths
+from trustgraph.models.people import paths, tally
 from trustgraph.models.people.candidates import CandidateFinder
 from trustgraph.models.people.training import _sample
 from trustgraph.sparse.csr import CSR
@@ -42,6 +42,7 @@ def test_the_evidence_is_that_of_the_formulas(seed):
             columns[paths.EITHER_WAY + 1],
             columns[paths.EITHER_WAY] ** 2 / (5 + linked),
             columns[paths.TASTE] ** 2 / (10 + rated.sum(1)) * graph.standing,
+            columns[paths.EITHER_WAY] / np.sqrt(5 + linked) * (out + back > 0),
         ]:
             peers = similarity * (np.arange(n) != user) * (linked > 0)
             columns += [peers / (peers.sum() + 1e-3) @ table for table in (weights, weights.T)]
@@ -55,8 +56,8 @@ def test_the_evidence_is_that_of_the_formulas(seed):
 def test_long_rows_are_thinned_to_the_budget_and_short_ones_kept(budget):
     sizes = np.array([2, 0, 50, 3000, 400])
     table = CSR.of(np.repeat(np.arange(5), sizes), np.concatenate([*map(np.arange, sizes)]), 1.0, 5)
-    limit = paths._row_limit(table, np.arange(5), budget)
-    read = [len(range(*paths._cells(table, row, limit))) for row in range(5)]
+    limit = tally.row_limit(table, np.arange(5), budget)
+    read = [len(range(*tally.thinned_cells(table, row, limit))) for row in range(5)]
     assert min(budget, sizes.sum()) / 2 <= sum(read) <= budget
     assert read[0] == 2
 

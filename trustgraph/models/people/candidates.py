@@ -14,7 +14,7 @@ PRIOR = 0.1  # the retrieval score of the most trusted user, to someone with no 
 ALIKE = 0.25  # of the rating scale
 NEW_DAYS = 30  # before the latest statement
 # Added before each logarithm: about the least evidence that counts
-FLOORS = np.array([0.1, 0.003] * 5 + [0.1, 0.1, 0.003, 0.1] + [0.01] * 10, np.float32)
+FLOORS = np.array([0.1, 0.003] * 5 + [0.1, 0.1, 0.003, 0.1] + [0.002] * 12, np.float32)
 
 
 class CandidateFinder:
@@ -36,28 +36,25 @@ class CandidateFinder:
 
     def query(self, histories: UserHistories, dated: bool = True) -> Query:
         """A follower is new if the graph lacks them, or, with `dated`, if their statement is recent."""
-        users, trust, graph = histories.users, histories.trust, self.graph
-        count, unknown = len(users), self.interactions.n_users - 1
+        users, followers, graph = histories.users, histories.followers, self.graph
         around = graph.links.take(users)
-        known = CSR(around.indptr, around.indices, around.values[:, 1]).where(around.values[:, 1] > 0)
-        followers = known if histories.followers is None else histories.followers
-        selves = CSR(np.arange(count + 1), users, np.ones(count))
-        ignored = selves.merged(trust.where(trust.values <= 0)).merged(self.distrusters.take(users))
-
-        if histories.followers is not None:
-            ignored = ignored.merged(followers.where(followers.values <= 0))
-            followers = followers.where((followers.values > 0) & (followers.indices < unknown))
+        known = around._replace(values=around.values[:, 1])
+        if followers is None:
+            followers = known.where(known.values > 0)
+        else:
+            followers = followers.where(followers.indices < len(graph.standing) - 1)
             weights = credibility(graph.standing, graph.outsider_weight, followers.indices, followers.row_indices())
             followers = followers.with_values(followers.values * weights)
-        trustees, followers = trust.where(trust.indices < unknown).without(ignored), followers.without(ignored)
-        cells = followers.row_indices(), followers.indices
-        new = ~known.holds(*cells) | (dated & self.recent.take(users).holds(*cells))
-        links = trustees.merged(followers.without(trustees))
-        cells = links.row_indices(), links.indices
-        tables = trustees, followers, followers.where(new)
-        weights = np.column_stack([table.at(*cells, missing=0.0) for table in tables]).astype(np.float32)
-        ratings = histories.ratings.subsampled(MOST_SOURCES)
-        return Query(users, links._replace(values=weights), ratings, ignored, self.alike)
+        trust = histories.trust.where(histories.trust.indices < len(graph.standing) - 1)
+        selves = CSR(np.arange(len(users) + 1), users, np.zeros(len(users)))
+        recent = self.recent.take(users) if dated else CSR.empty(len(users))
+        tables = trust, followers, selves, self.distrusters.take(users), known, recent
+        pairs, (out, back, own, against, before, date) = _aligned(tables)
+        ignored = (out <= 0) | (back < 0) | (own == 0) | (against <= 0)
+        new = ~(before > 0) | ~np.isnan(date)
+        weights = np.fmax(np.column_stack([out, back, back * new]), 0).astype(np.float32)
+        links = pairs._replace(values=weights).where(~ignored & weights.any(axis=1))
+        return Query(users, links, histories.ratings.subsampled(MOST_SOURCES), pairs.where(ignored), self.alike)
 
     def shortlists(self, query: Query, allowed: Mask, depth: int = DEPTH) -> Shortlists:
         allowed = allowed & self.listable
@@ -83,3 +80,13 @@ def rows_of(histories: UserHistories, rows: Indices) -> UserHistories:
     followers = None if histories.followers is None else histories.followers.take(rows)
     ratings, trust = histories.ratings.take(rows), histories.trust.take(rows)
     return histories._replace(users=histories.users[rows], ratings=ratings, trust=trust, followers=followers)
+
+
+def _aligned(tables: tuple[CSR, ...]) -> tuple[CSR, Floats]:
+    """The cells that any of the tables has, and each table's values there, or NaN."""
+    keys = [table.row_indices().astype(np.int64) << 32 | table.indices for table in tables]
+    cells, places = np.unique(np.concatenate(keys), return_inverse=True)
+    values = np.full((len(tables), len(cells)), np.nan)
+    values[np.repeat(np.arange(len(keys)), [*map(len, keys)]), places] = np.concatenate([t.values for t in tables])
+    indptr = np.searchsorted(cells, np.arange(tables[0].n_rows() + 1) << 32)
+    return CSR(indptr, cells.astype(np.int32), np.ones(len(cells))), values

@@ -12,8 +12,8 @@ from trustgraph.sparse.csr import CSR
 
 SEEDS = 7
 STEPS = 6
-ESTABLISHED = 0.1  # the share of a typical statement's flow that each of a user's followers must bring
-OUTSIDER_STATEMENTS = 30  # an outsider who makes more spreads the weight of that many over them
+ESTABLISHED = 0.02  # the share of a typical statement's flow that each of a user's followers must bring
+OUTSIDER_STATEMENTS = 30  # past this, the more statements an outsider makes, the less they weigh in all
 
 
 class FollowGraph(NamedTuple):
@@ -37,7 +37,7 @@ def follow_graph(interactions: Interactions, influence: Floats | None = None) ->
         weights[: len(influence)] = influence[:n]
     weights[interactions.verdicts == VOUCHED], weights[interactions.verdicts == DISCOUNTED] = 1, 0
     standing = _standing(interactions, weights)
-    outside = (weights - standing) * np.minimum(1, OUTSIDER_STATEMENTS / np.maximum(trusted.sizes(), 1))
+    outside = (weights - standing) * np.minimum(1, OUTSIDER_STATEMENTS / np.maximum(trusted.sizes(), 1)) ** 2
     values = trusted.values * credibility(standing, outside, trusted.row_indices(), trusted.indices)
 
     # One complex sum merges the two directions in linear time.

@@ -7,6 +7,7 @@ import numpy as np
 from trustgraph._util.arrays import Floats, Indices, Mask
 from trustgraph._util.compiled import kernel
 from trustgraph.models.people.graph import FollowGraph
+from trustgraph.models.people.tally import Tally, meet, row_limit, thinned_cells
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import largest
 
@@ -19,15 +20,15 @@ REVERSE_CHAIN = 6  # u ← v ← x
 EITHER_WAY = 8  # the same pair, ignoring direction
 MUTUAL = 10  # u ↔ v ↔ x
 TASTE = 11  # the same pair for items that both rated, and then only for those rated alike
-PEERS = 14  # for each of five kinds of u's most similar users: their trust in x, and x's in them
-FOLLOWER = 24  # x → u, and then the same if that is new
-WIDTH = 26
+PEERS = 14  # for each of six kinds of u's most similar users: their trust in x, and x's in them
+FOLLOWER = 26  # x → u, and then the same if that is new
+WIDTH = 28
 
-SIMILARITIES = 5
+SIMILARITIES = 6
 MOST_PEERS = 30  # of each kind
 MOST_SOURCES = 400  # of a user's own links, and of their ratings
 PATH_BUDGET = 60_000
-PEER_BUDGET = 20_000
+PEER_BUDGET = 24_000
 TASTE_BUDGET = 10_000
 
 
@@ -49,14 +50,6 @@ class Shortlists(NamedTuple):
     evidence: Floats  # [list, place, column]
 
 
-class Tally(NamedTuple):
-    """A sparse accumulator: a row of `evidence` for each user met so far."""
-
-    slots: Indices  # each user's row, or 0
-    met: Indices
-    evidence: Floats
-
-
 @kernel
 def shortlists(
     graph: FollowGraph, query: Query, prior: Floats, by_prior: Indices, allowed: Mask, depth: int
@@ -75,15 +68,15 @@ def shortlists(
         barred[ignored] = True
         count = _add_two_steps(graph, neighbours, weights, tally)
         count = _add_taste(graph, query, row, tally, count)
-        count = _add_peers(graph, barred, tally, count)
+        count = _add_peers(graph, neighbours, barred, tally, count)
         barred[neighbours] = weights[:, 0] > 0
         fallbacks = by_prior[: depth + len(neighbours) + len(ignored)]
-        count = _meet(tally, fallbacks[~barred[fallbacks]][:depth], count)
+        count = meet(tally, fallbacks[~barred[fallbacks]][:depth], count)
 
-        met, scores = tally.met[1 : count + 1], np.full(count, -1.0)
+        met, scores = tally.met[1 : count + 1], path_scores(tally.evidence[1 : count + 1])
         for place, other in enumerate(met):
-            if allowed[other] and not barred[other]:
-                scores[place] = retrieval_score(tally.evidence[place + 1], prior[other]) * graph.influence[other]
+            listable = allowed[other] & ~barred[other]
+            scores[place] = (scores[place] + prior[other]) * graph.influence[other] if listable else -1
         best = largest(scores, depth)
         best = best[scores[best] >= 0]
         for place, chosen in enumerate(best[np.argsort(-scores[best], kind="mergesort")]):
@@ -97,59 +90,30 @@ def shortlists(
 
 
 @kernel
-def retrieval_score(evidence: Floats, prior: float) -> float:
-    """Fixed weights, which also rank alone where there is too little to learn from."""
-    paths = evidence[CHAIN] + evidence[EITHER_WAY] + 4 * evidence[EITHER_WAY + 1]
-    peers = evidence[PEERS] + evidence[PEERS + 2] + evidence[PEERS + 4] + 0.3 * evidence[PEERS + 8]
-    direct = 0.5 * evidence[FOLLOWER] + 2 * evidence[FOLLOWER + 1] + 0.2 * evidence[TASTE + 2] ** 0.5
-    return float(paths + 4 * peers + direct + prior)
-
-
-@kernel
-def _meet(tally: Tally, others: Indices, count: int) -> int:
-    """Give a row of zeros to each of the users who has none, and return how many have one."""
-    slots, met, first = tally.slots, tally.met, count + 1
-    for other in others:
-        new = slots[other] == 0
-        met[count + 1] = other
-        count += new
-        slots[other] += new * count
-    tally.evidence.reshape(-1)[first * WIDTH : (count + 1) * WIDTH] = 0
-    return count
-
-
-@kernel
-def _row_limit(table: CSR, rows: Indices, budget: int) -> int:
-    """The most cells to read from any one of the rows, so that the longest are thinned until all fit the budget."""
-    sizes = np.sort(table.indptr[rows + 1] - table.indptr[rows])
-    for place, size in enumerate(sizes):
-        if size * (len(sizes) - place) > budget:
-            return budget // (len(sizes) - place)
-        budget -= size
-    return max(len(table.indices), 1)
-
-
-@kernel
-def _cells(table: CSR, row: int, limit: int) -> tuple[int, int, int]:
-    """The range of at most `limit` evenly spaced cells. Its start varies, so that no column is always left out."""
-    start, stop = table.indptr[row], table.indptr[row + 1]
-    stride = max(-((start - stop) // limit), 1)
-    return start + row % stride, stop, stride
+def path_scores(evidence: Floats) -> Floats:
+    """Each row's retrieval score, less its prior. With too little to learn from, it ranks alone."""
+    scores = np.empty(len(evidence))
+    for row in range(len(evidence)):
+        paths = evidence[row, CHAIN] + evidence[row, EITHER_WAY] + 4 * evidence[row, EITHER_WAY + 1]
+        peers = evidence[row, PEERS] + evidence[row, PEERS + 2] + evidence[row, PEERS + 4]
+        taste = 1.2 * evidence[row, PEERS + 8] + 0.2 * np.sqrt(evidence[row, TASTE + 2])
+        scores[row] = paths + 4 * peers + taste + 0.5 * evidence[row, FOLLOWER] + 2 * evidence[row, FOLLOWER + 1]
+    return scores
 
 
 @kernel
 def _add_two_steps(graph: FollowGraph, neighbours: Indices, weights: Floats, tally: Tally) -> int:
     links, evidence = graph.links, tally.evidence
     sources = largest(2 * weights[:, 0] + weights[:, 1] + weights[:, 2], MOST_SOURCES)
-    limit, count = _row_limit(links, neighbours[sources], PATH_BUDGET), _meet(tally, neighbours[sources], 0)
+    limit, count = row_limit(links, neighbours[sources], PATH_BUDGET), meet(tally, neighbours[sources], 0)
     for source in sources:
         middle, out, back = neighbours[source], weights[source, 0], weights[source, 1]
         evidence[tally.slots[middle], FOLLOWER] = back
         evidence[tally.slots[middle], FOLLOWER + 1] = weights[source, 2]
         rare, share = 1 / np.log(2 + graph.linked[middle]), 1 / (1 + graph.linked[middle])
         out_share, in_share = 1 / (1 + graph.trusting[middle]), 1 / (1 + graph.trusted[middle])
-        start, stop, stride = _cells(links, middle, limit)
-        count = _meet(tally, links.indices[start:stop:stride], count)
+        start, stop, stride = thinned_cells(links, middle, limit)
+        count = meet(tally, links.indices[start:stop:stride], count)
         for cell in range(start, stop, stride):
             slot, onward, inward = tally.slots[links.indices[cell]], links.values[cell, 0], links.values[cell, 1]
             for column, amount, part in (
@@ -169,12 +133,12 @@ def _add_two_steps(graph: FollowGraph, neighbours: Indices, weights: Floats, tal
 def _add_taste(graph: FollowGraph, query: Query, row: int, tally: Tally, count: int) -> int:
     raters, own = graph.raters, slice(query.ratings.indptr[row], query.ratings.indptr[row + 1])
     items, ratings = query.ratings.indices[own], query.ratings.values[own]
-    limit = _row_limit(raters, items, TASTE_BUDGET)
+    limit = row_limit(raters, items, TASTE_BUDGET)
     for place, item in enumerate(items):
         size = raters.indptr[item + 1] - raters.indptr[item]
         rare, share = 1 / np.log(2 + size), 1 / (1 + size)
-        start, stop, stride = _cells(raters, item, limit)
-        count = _meet(tally, raters.indices[start:stop:stride], count)
+        start, stop, stride = thinned_cells(raters, item, limit)
+        count = meet(tally, raters.indices[start:stop:stride], count)
         for cell in range(start, stop, stride):
             slot = tally.slots[raters.indices[cell]]
             tally.evidence[slot, TASTE] += rare
@@ -184,7 +148,7 @@ def _add_taste(graph: FollowGraph, query: Query, row: int, tally: Tally, count: 
 
 
 @kernel
-def _add_peers(graph: FollowGraph, barred: Mask, tally: Tally, count: int) -> int:
+def _add_peers(graph: FollowGraph, neighbours: Indices, barred: Mask, tally: Tally, count: int) -> int:
     """User-based kNN: Σ_w similarity(u, w) · trust(w, x) over the most similar w, whose similarities sum to 1."""
     links, evidence = graph.links, tally.evidence
     similarities = np.zeros((SIMILARITIES, count), np.float32)
@@ -196,17 +160,30 @@ def _add_peers(graph: FollowGraph, barred: Mask, tally: Tally, count: int) -> in
             similarities[2, place] = evidence[slot, EITHER_WAY + 1]
             similarities[3, place] = evidence[slot, EITHER_WAY] ** 2 / (5 + graph.linked[other])
             similarities[4, place] = evidence[slot, TASTE] ** 2 / (10 + graph.rated[other]) * graph.standing[other]
+    for slot in tally.slots[neighbours]:  # the user's own circle: those joined to them and to their other links
+        if slot:
+            similarities[5, slot - 1] = np.sqrt(similarities[3, slot - 1])
     for kind in range(SIMILARITIES):
-        places = largest(similarities[kind], MOST_PEERS)
-        places = places[similarities[kind][places] > 0]
+        places = _most_similar(similarities[kind])
         total, peers = similarities[kind][places].sum() + 1e-3, tally.met[places + 1]
-        limit = _row_limit(links, peers, PEER_BUDGET // SIMILARITIES)
+        limit = row_limit(links, peers, PEER_BUDGET // SIMILARITIES)
         for place, peer in enumerate(peers):
             weight = similarities[kind, places[place]] / total
-            start, stop, stride = _cells(links, peer, limit)
-            count = _meet(tally, links.indices[start:stop:stride], count)
+            start, stop, stride = thinned_cells(links, peer, limit)
+            count = meet(tally, links.indices[start:stop:stride], count)
             for cell in range(start, stop, stride):
                 slot = tally.slots[links.indices[cell]]
                 evidence[slot, PEERS + 2 * kind] += weight * links.values[cell, 0]
                 evidence[slot, PEERS + 2 * kind + 1] += weight * links.values[cell, 1]
     return count
+
+
+@kernel
+def _most_similar(similarities: Floats) -> Indices:
+    """The places of the MOST_PEERS largest values above 0. The least of as many groups' maxima rules most out."""
+    maxima = np.zeros(MOST_PEERS, np.float32)
+    for start in range(0, len(similarities) - MOST_PEERS + 1, MOST_PEERS):
+        for group in range(MOST_PEERS):
+            maxima[group] = max(maxima[group], similarities[start + group])
+    places = np.flatnonzero(similarities >= max(maxima.min(), np.float32(1e-20)))
+    return places[largest(similarities[places], MOST_PEERS)]

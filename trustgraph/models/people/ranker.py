@@ -7,7 +7,7 @@ from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import State
 from trustgraph.models.blend.ranking.softmax import add_outputs
 from trustgraph.models.people.candidates import BATCH, DEPTH, CandidateFinder, log_scores, rows_of
-from trustgraph.models.people.paths import WIDTH, Query, retrieval_score
+from trustgraph.models.people.paths import WIDTH, Query, path_scores
 from trustgraph.models.people.reasons import COLUMNS, Reason, ReasonData, facts, isolated, last_resort
 from trustgraph.sparse.csr import CSR, indptr_of
 
@@ -34,7 +34,7 @@ class PeopleRanker:
         only = np.zeros(finder.interactions.n_users, bool)
         only[other] = True
         parts = np.vstack([isolated(finder.shortlists(asked, only, 1).evidence[0, 0]), np.zeros(WIDTH, np.float32)])
-        retrieval = np.array([retrieval_score(part, finder.prior[other]) for part in parts])
+        retrieval = path_scores(parts) + finder.prior[other]
         logits = self._logits(asked, np.full((1, len(parts)), other), retrieval[None], parts[None])[0]
         gains = {kind: gain for kind, gain in zip(COLUMNS, logits[:-1] - logits[-1], strict=True) if gain > 0}
         true = facts(finder.graph, asked, query.ratings, finder.interactions.ratings.take(np.array([other])), other)

@@ -15,11 +15,12 @@ from trustgraph.models.people.graph import credibility
 from trustgraph.sparse.csr import CSR
 
 FOLDS = 6
-LISTS = 4000
+LISTS = 2800
 LEAST_STATEMENTS = 300  # below this the retrieval score ranks alone
 SAMPLE = 40  # candidates in a training list
-SHOWN = 0.25
-UNMARKED = 0.0
+# The share of lists whose user's hidden followers are shown, as new ones, which teaches whom people follow back
+SHOWN = 0.2
+UNMARKED = 0.025  # and the share that shows them as old ones, since a late answer is rare but does come
 
 type TrainingLists = tuple[Floats, Floats, Floats]  # features, offsets and gains
 
@@ -71,7 +72,7 @@ def _training_lists(
         rows = np.arange(len(some))[:, None]
         weights = relevant.at(rows, np.where(others < 0, known.n_users - 1, others), missing=0.0)
         places, multiples = _sample(weights > 0, stream)
-        gains = (weights / np.sqrt(relevant.sizes())[:, None])[rows, places]
+        gains = (weights / (relevant.sizes() ** 0.75)[:, None])[rows, places]
         features = finder.features(query, others[rows, places], evidence[rows, places])
         offsets, useful = log_scores(scores[rows, places] * multiples), gains.any(axis=1)
         return features[useful], offsets[useful], gains[useful].astype(np.float32)
