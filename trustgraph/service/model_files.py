@@ -46,14 +46,15 @@ class ModelFiles:
         if self._remote:
             self._remote.probe(_path(state, fit.id))
         for each in state.all_fits():
-            self._share(state, each)
+            with suppress(ModelError):  # a damaged fit must not stand in the way of a new one
+                self._share(state, each)
 
     def save(self, state: GraphState, fit: Fit, model: Model) -> None:
         """Nobody opens these files until the graph's state names the fit."""
         save_model(model, self._root / _path(state, fit.id))
         if self._remote:
             with task("Storing the model"):
-                self._remote.upload(self.in_home(state, fit.id), _path(state, fit.id))
+                self._share(state, fit)
 
     def load(self, state: GraphState, fit: Fit) -> Model:
         folder = self.folder(state, fit)

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -60,7 +60,8 @@ class Remote:
         with self._reaching("delete") as (store, root):
             for folder in store.ls(f"{root}/{path}", detail=False) if store.exists(f"{root}/{path}") else ():
                 if folder.rstrip("/") != f"{root}/{path}".rstrip("/") and unwanted(Path(folder).name):
-                    store.rm(folder, recursive=True)
+                    with suppress(FileNotFoundError):  # some servers list a folder for a while after it is emptied
+                        store.rm(folder, recursive=True)
 
     @contextmanager
     def _reaching(self, verb: str) -> Iterator[tuple[Any, str]]:

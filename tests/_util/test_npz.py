@@ -1,0 +1,74 @@
+"""Mapped npz files: the same arrays as numpy's, shared between processes, with damage still found."""
+
+import subprocess
+import sys
+from zipfile import BadZipFile
+
+import numpy as np
+import psutil
+import pytest
+
+from trustgraph._util.atomic import atomic_write
+from trustgraph._util.npz import map_npz, write_npz
+
+ARRAYS = {
+    "scalar": np.array(1.5),
+    "empty": np.zeros((0, 3), np.int32),
+    "bytes/of Zoë": np.arange(77, dtype=np.uint8),
+    "fortran": np.asfortranarray(np.arange(12.0).reshape(3, 4)),
+    "strided": np.arange(20)[::3],
+}
+
+
+def write(path, arrays):
+    with atomic_write(path) as (file,):
+        write_npz(file, arrays)
+    return path
+
+
+def assert_same(found):
+    assert list(found) == list(ARRAYS)
+    for name, array in ARRAYS.items():
+        np.testing.assert_array_equal(found[name], array, strict=True)
+        assert found[name].flags.writeable and found[name].flags.aligned
+
+
+def test_numpy_reads_what_is_written_and_each_array_is_aligned(tmp_path):
+    path = write(tmp_path / "a.npz", ARRAYS)
+    with np.load(path) as archive:
+        assert_same(dict(archive))
+    assert_same(mapped := map_npz(path))
+    assert not any(array.ctypes.data % 64 for array in mapped.values() if array.size)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_what_numpy_wrote_opens(tmp_path, save):
+    save(tmp_path / "a.npz", **ARRAYS)
+    assert_same(map_npz(tmp_path / "a.npz"))
+
+
+def test_a_changed_byte_is_found(tmp_path):
+    path = write(tmp_path / "a.npz", ARRAYS)
+    path.write_bytes(path.read_bytes().replace(bytes(range(60, 70)), bytes(10)))
+    with pytest.raises(BadZipFile, match="CRC"):
+        map_npz(path)
+
+
+def test_arrays_outlive_their_file_and_never_change_it(tmp_path):
+    path = write(tmp_path / "a.npz", ARRAYS)
+    map_npz(path)["strided"][:] = 0
+    mapped = map_npz(path)
+    write(path, {"other": np.ones(3)}).unlink()
+    assert_same(mapped)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports PSS")
+def test_two_processes_share_one_copy(tmp_path):
+    path = write(tmp_path / "a.npz", {"ones": np.ones(2**20)})
+    code = f"from trustgraph._util.npz import *; held = map_npz(Path({str(path)!r})); print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        assert (held := map_npz(path)["ones"]).all()
+        (mapping,) = (each for each in psutil.Process().memory_maps() if each.path == str(path))
+        other.communicate(b"\n")
+    assert mapping.pss == pytest.approx(held.nbytes / 2, rel=0.02)
