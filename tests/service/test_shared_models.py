@@ -113,7 +113,6 @@ def test_a_store_that_fails_is_named_before_any_fitting_and_nothing_is_lost(club
         monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{s3_server.free_ports(1)[0]}")
     monkeypatch.setattr(Baseline, "learn", lambda *_: pytest.fail("The fit began."))
     said = run("fit", "--model", "baseline", fails=True).stderr
-    print(said)
     assert {"credentials": "credentials", "bucket": "no bucket", "unreachable": "connect"}[fault] in said
     assert "TRUSTGRAPH_MODELS" in said and "-secret" not in said and not s3.exists("mistyped")
     with tg.connect() as graph:

@@ -106,4 +106,4 @@ def _make_folder(store: Any, root: str, path: str) -> None:
 
 
 def _redacted(text: str) -> str:
-    return re.sub(r"\?\S+", "", re.sub(r"://.*@", "://***@", text))
+    return re.sub(r'\?[^\s"]+', "", re.sub(r"://.*@", "://***@", text))
