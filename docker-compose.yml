@@ -1,6 +1,8 @@
 # The same Neo4j as the built-in server, for those who prefer Docker:
 #   export NEO4J_PASSWORD=$(openssl rand -hex 16) NEO4J_URI=bolt://127.0.0.1:7687
 #   docker compose up --wait
+# With the HTTP service too:
+#   docker compose --profile serve up --wait
 services:
   neo4j:
     image: neo4j:2026.10.2-community
@@ -27,5 +29,27 @@ services:
       interval: 5s
       timeout: 5s
       retries: 30
+  trustgraph:
+    profiles: [serve]
+    build: .
+    ports:
+      - "127.0.0.1:8000:8000"
+    environment:
+      NEO4J_URI: bolt://neo4j:7687
+      NEO4J_PASSWORD: ${NEO4J_PASSWORD}
+      TRUSTGRAPH_API_KEY: ${TRUSTGRAPH_API_KEY:-}
+      TRUSTGRAPH_READ_KEY: ${TRUSTGRAPH_READ_KEY:-}
+    volumes:
+      - home:/home/trustgraph
+    depends_on:
+      neo4j:
+        condition: service_healthy
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/health')"]
+      interval: 10s
+      start_period: 60s
+    stop_grace_period: 40s
+    restart: unless-stopped
 volumes:
   data:
+  home:

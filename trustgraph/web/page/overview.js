@@ -3,7 +3,7 @@
 const REFRESH_SECONDS = 5;
 const WINDOW_SECONDS = 60;
 const COUNTS = { users: "Members", items: "Items", ratings: "Ratings", trusts: "Trust edges", seen: "Views" };
-const OWN_ROUTES = ["GET /", "GET /v1/status"];
+const UNLISTED = ["GET /", "GET /v1/status", "GET /health", "GET /ready", "GET /metrics"];
 let readings = [];
 
 function age(seconds) {
@@ -18,7 +18,7 @@ function showModel({ model, fits, problem, counts, now }) {
   const parts = problem ? [html("p", { class: "bad" }, problem)] : [];
   if (model) {
     const more = counts.ratings - model.counts.ratings;
-    const change = more ? `Since then: ${grouped(Math.abs(more))} ${more > 0 ? "more" : "fewer"} ratings.` : "";
+    const change = more ? `Ratings are ${more > 0 ? "up" : "down"} by ${grouped(Math.abs(more))} since.` : "";
     parts.push(html("p", {}, html("b", {}, model.id), ` answers. It was fitted ${since(model.fitted_at)}. ${change}`));
   }
   const rows = fits.map((fit) => [fit.id, fit.status, since(fit.fitted_at), grouped(fit.ratings)]);
@@ -34,6 +34,8 @@ function latency(route, before, quantile) {
   return bound ? `≤ ${grouped(1000 * bound)}` : `> ${grouped(1000 * buckets.at(-1))}`;
 }
 
+const rate = (each) => (each < 0.1 ? "< 0.1" : each.toLocaleString("en", { maximumFractionDigits: each < 10 ? 1 : 0 }));
+
 function showTraffic(status) {
   if (!readings.length) readings = [{ now: status.started, routes: {} }];
   while (readings.length > 1 && readings[1].now <= status.now - WINDOW_SECONDS) readings.shift();
@@ -41,16 +43,16 @@ function showTraffic(status) {
   readings.push(status);
   const rows = Object.entries(status.routes)
     .map(([name, route]) => [name, route, earlier[name], route.requests - (earlier[name]?.requests ?? 0)])
-    .filter(([name, , , count]) => count > 0 && !OWN_ROUTES.includes(name))
+    .filter(([name, , , count]) => count > 0 && !UNLISTED.includes(name))
     .sort((one, other) => other[3] - one[3])
     .map(([name, route, before, count]) => [
       name === "other other" ? "No such route" : name.replace("/v1/", ""),
-      (count / (status.now - then)).toLocaleString("en", { maximumSignificantDigits: 2 }),
+      rate(count / (status.now - then)),
       grouped(route.failed - (before?.failed ?? 0)),
       latency(route, before, 0.5),
       latency(route, before, 0.99),
     ]);
-  const period = `in the last ${age(status.now - then)}`;
+  const period = `in the last ${age(status.now - then).replace(/^1 /, "")}`;
   const headings = ["Route", "Per second", "Failed", "Median ms", "99% ms"];
   byId("traffic").replaceChildren(
     ...(rows.length ? [note(`All workers, ${period}.`), table(headings, rows, [1, 2, 3, 4])] : [note(`None ${period}.`)]),

@@ -2,13 +2,11 @@
 
 const DRAWING = { width: 400, row: 78, box: 28, letter: 7.6, mostPaths: 4 };
 
-function trustPaths(explanation) {
-  const paths = new Map();
-  for (const reason of explanation.reasons) {
-    const drawn = reason.kind === "trusted" && reason.path.length > 1 && !reason.item;
-    if (drawn && paths.size < DRAWING.mostPaths) paths.set(JSON.stringify(reason.path), reason);
-  }
-  return [...paths.values()];
+// The shortest path to each rater, with the nearest raters first.
+function trustPaths({ reasons }) {
+  const paths = reasons.filter(({ kind, path, item }) => kind === "trusted" && path.length > 1 && !item);
+  const byRater = Map.groupBy(paths.toSorted((one, other) => one.path.length - other.path.length), ({ path }) => path.at(-1));
+  return [...byRater.values()].map(([shortest]) => shortest).slice(0, DRAWING.mostPaths);
 }
 
 // A tree with a column for each path. Paths that begin alike share their boxes.
