@@ -103,10 +103,10 @@ def test_one_list_for_everybody_has_no_personal_reasons():
 @pytest.mark.parametrize(
     ("visitor", "sentence"),
     [
-        ({"ratings": {"dune": 4}}, "It is similar to {Dune}, which you rated 4."),
-        ({"ratings": {"dune": 7}}, "It is similar to {Dune}, which you rated 7."),
-        ({"liked": "dune"}, "It is similar to {Dune}, which you liked."),
-        ({"seen": "dune"}, "It is similar to {Dune}, which you have seen."),
+        ({"ratings": {"dune": 4}}, "It is similar to dune, which you rated 4."),
+        ({"ratings": {"dune": 7}}, "It is similar to dune, which you rated 7."),
+        ({"liked": "dune"}, "It is similar to dune, which you liked."),
+        ({"seen": "dune"}, "It is similar to dune, which you have seen."),
         ({"ratings": {"dune": 2}}, TEMPLATES["none"]),
         ({"trusts": "bo"}, "bo, whom you trust, gave it 5."),
         ({"trusts": "cy"}, TEMPLATES["none"]),
@@ -114,7 +114,6 @@ def test_one_list_for_everybody_has_no_personal_reasons():
 )
 def test_a_visitor_is_told_what_they_said_and_never_a_low_rating(visitor, sentence):
     model = tg.fit(dataset([("bo", "dune", 5), ("bo", "emma", 5), ("cy", "emma", 1)]), "trustwalker")
-    model = replace(model, _title=lambda item: f"{{{item.title()}}}")
     assert model.recommend_for(**visitor, allow="emma", explain=True)["reason"].tolist() == [sentence]
 
 

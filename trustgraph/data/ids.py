@@ -42,7 +42,9 @@ def listed_ids(ids: object, what: str) -> list[str]:
         if what not in ids:
             raise InputError(f"A DataFrame of ids needs the column {what!r}.")
         ids = ids[what]
-    return as_ids(ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids], what).tolist()
+    if isinstance(ids, pd.Series | pd.Index | np.ndarray):
+        return as_ids(ids, what).tolist()
+    return [as_id(each, what) for each in (ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])]
 
 
 def id_texts(values: pd.Series[Any]) -> pd.Series[Any]:

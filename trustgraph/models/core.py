@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trustgraph._util.arrays import Mask
+from trustgraph.data.frames import Columns, frame_of
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.models.evidence import Evidence, headlines
@@ -30,7 +30,6 @@ class Core:
     category_ids: Vocabulary
     scorer: Scorer
     _source: Source | None = None  # fresh histories to fold in, in place of the fitted ones
-    _title: Callable[[str], str] = str  # what a reason calls an item, given its id
     _catalogue: Interactions | None = None  # the items' later details, for filters, in place of the scorer's
 
     @property
@@ -49,12 +48,8 @@ class Core:
     def _evidence(self, query: UserHistories, stated: Mapping[int, float | None] = frozendict()) -> Iterator[Evidence]:
         """For each user in the query."""
 
-        @cache  # a title may cost a trip to the database
-        def title(item: str) -> str:
-            return self._title(item)
-
         def describe(item: int) -> dict[str, Any]:
-            return {"item": self.item_ids.ids[item], "title": title(self.item_ids.ids[item])}
+            return dict.fromkeys(("item", "title"), self.item_ids.ids[item])
 
         for row in range(len(query.users)):
             own = rows_of(query, np.array([row]))
@@ -70,19 +65,23 @@ class Core:
             found += headlines(lists.row(row)[0], *finders)
         return found
 
-    def _frame(
-        self, lists: CSR, offset: int, reasons: list[Headline] | None, users: list[str] | None = None
-    ) -> pd.DataFrame:
-        rows = lists.row_indices()
-        columns: dict[str, Any] = {} if users is None else {"user": pd.array(users, dtype="str").take(rows)}
-        columns["item"] = pd.array(self.item_ids.names(lists.indices), dtype="str")
-        columns["rank"] = np.arange(len(rows)) - lists.indptr[rows] + offset + 1
-        columns["score"] = lists.values
-        if reasons is not None:
-            columns["reason"] = pd.array([each.sentence for each in reasons], dtype="str")
-            columns["reason_kind"] = pd.array([each.kind for each in reasons], dtype="str")
-            columns["reason_data"] = np.array([each.data for each in reasons], object)
-        return pd.DataFrame(columns, copy=False)
+    def _frame(self, lists: CSR, offset: int, reasons: list[Headline] | None) -> pd.DataFrame:
+        return frame_of({"item": self.item_ids.names(lists.indices)} | ranked(lists, offset, reasons))
+
+
+def owners(lists: CSR, users: list[str]) -> Columns:
+    return {"user": np.array(users, object)[lists.row_indices()].tolist()}
+
+
+def ranked(lists: CSR, offset: int, reasons: list[Headline] | None) -> Columns:
+    """The columns that follow the ids."""
+    places = np.arange(len(lists.indices)) - lists.indptr[lists.row_indices()]
+    columns = {"rank": (places + offset + 1).tolist(), "score": lists.values.tolist()}
+    if reasons is not None:
+        columns["reason"] = [each.sentence for each in reasons]
+        columns["reason_kind"] = [each.kind for each in reasons]
+        columns["reason_data"] = [each.data for each in reasons]
+    return columns
 
 
 def blocks_of[T](things: list[T], size: int) -> Iterator[list[T]]:

@@ -1,14 +1,12 @@
 """The part of `Model` that says whom to follow."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from trustgraph.data.frames import Columns, by_user, frame_of
 from trustgraph.data.ids import Ids, listed_ids
 from trustgraph.data.interactions import UserHistories
-from trustgraph.models.core import Core
+from trustgraph.models.core import Core, owners, ranked
 from trustgraph.models.pages import Page
 from trustgraph.models.scorer import rows_of
 from trustgraph.sparse.csr import CSR
@@ -24,26 +22,19 @@ class Following(Core):
         `offset` and `explain` are as in `Model.recommend`.
         """
         page, names = Page(n, offset), list(dict.fromkeys(listed_ids(users, "user")))
-        allowed, frames = np.ones(len(self.user_ids) + 1, bool), []
+        allowed, blocks = np.ones(len(self.user_ids) + 1, bool), []
         allowed[[*self.user_ids.masked]] = False
         for group, query in self._groups(names, max(1, ROWS_PER_BLOCK // page.end)):
             lists = page.of(self.scorer.people.rank(query, allowed, page.end), self.scorer.interactions)
-            rows = lists.row_indices()
-            columns = {
-                "user": pd.array(group, dtype="str").take(rows),
-                "other": pd.array(self.user_ids.names(lists.indices), dtype="str"),
-                "rank": np.arange(len(rows)) - lists.indptr[rows] + offset + 1,
-                "score": lists.values,
-            }
-            frames.append(frame := pd.DataFrame(columns))
-            if explain:
-                frame[["reason", "reason_kind", "reason_data"]] = pd.DataFrame(
-                    self._why(query, lists), columns=[0, 1, 2]
-                )
-        return pd.concat(frames, ignore_index=True)
+            ids = owners(lists, group) | {"other": self.user_ids.names(lists.indices)}
+            blocks.append(ids | ranked(lists, offset, None) | (self._reasons(query, lists) if explain else {}))
+        return frame_of(by_user(blocks, names))
 
-    def _why(self, query: UserHistories, lists: CSR) -> Iterator[tuple[str, str, dict[str, Any]]]:
-        for row, other in zip(lists.row_indices().tolist(), lists.indices.tolist(), strict=True):
-            reason = self.scorer.people.reason(rows_of(query, np.array([row])), other)
-            data = {"count": reason.data.total, "others": self.user_ids.names(reason.data.people)}
-            yield sentence(reason, self.user_ids.ids.__getitem__), reason.kind, data
+    def _reasons(self, query: UserHistories, lists: CSR) -> Columns:
+        pairs, ids = zip(lists.row_indices().tolist(), lists.indices.tolist(), strict=True), self.user_ids
+        reasons = [self.scorer.people.reason(rows_of(query, np.array([row])), other) for row, other in pairs]
+        return {
+            "reason": [sentence(reason, ids.ids.__getitem__) for reason in reasons],
+            "reason_kind": [reason.kind for reason in reasons],
+            "reason_data": [{"count": data.total, "others": ids.names(data.people)} for _, data in reasons],
+        }

@@ -13,12 +13,14 @@ from trustgraph._util import limits
 from trustgraph._util.arrays import Indices, Mask
 from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
+from trustgraph.data.frames import Columns, frame_of
 from trustgraph.data.ids import Id, Ids, as_id, as_ids, listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
 from trustgraph.models.core import Groups as Groups
 from trustgraph.models.core import blocks_of as blocks_of
+from trustgraph.models.core import owners, ranked
 from trustgraph.models.discovery import Discovery
 from trustgraph.models.explanations import Explanation, reasons_from
 from trustgraph.models.filters import Filters as Filters
@@ -117,19 +119,8 @@ class Model(Discovery, Following):
         **filters: Unpack[Filters],
     ) -> Iterator[pd.DataFrame]:
         """As `Model.recommend`, a block of users at a time, in bounded memory."""
-        page = Page(n, offset, diversity)
         names = self.user_ids.ids if users is None else list(dict.fromkeys(listed_ids(users, "user")))
-        allowed = self._allowed(filters)
-        groups = deque[tuple[list[str], UserHistories]]()
-
-        def tasks() -> Iterator[tuple[UserHistories, Mask, Page]]:
-            for group, query in self._groups(names, max(1, LIST_ROWS_PER_BLOCK // page.depth)):
-                groups.append((group, query))
-                yield query, allowed, page
-
-        for lists in map_tasks(Scorer.page, self.scorer, tasks(), scheduler):
-            group, query = groups.popleft()
-            yield self._frame(lists, offset, self._headlines(query, lists) if explain else None, group)
+        return map(frame_of, item_lists(self, names, Page(n, offset, diversity), explain, filters, scheduler))
 
     def explain(self, user: Id, item: Id, *, score: float | None = None) -> Explanation:
         """The reasons for the `user`'s predicted rating of `item` or, given any `score`, for its score in lists."""
@@ -142,6 +133,23 @@ class Model(Discovery, Following):
         save_model(self, folder)
 
 
+def item_lists(
+    model: Model, users: list[str], page: Page, explain: bool, filters: Filters, scheduler: Scheduler
+) -> Iterator[Columns]:
+    """The blocks of `Model.recommend_in_blocks`."""
+    allowed, groups = model._allowed(filters), deque[tuple[list[str], UserHistories]]()
+
+    def tasks() -> Iterator[tuple[UserHistories, Mask, Page]]:
+        for group, query in model._groups(users, max(1, LIST_ROWS_PER_BLOCK // page.depth)):
+            groups.append((group, query))
+            yield query, allowed, page
+
+    for lists in map_tasks(Scorer.page, model.scorer, tasks(), scheduler):
+        group, query = groups.popleft()
+        ids = owners(lists, group) | {"item": model.item_ids.names(lists.indices)}
+        yield ids | ranked(lists, page.offset, model._headlines(query, lists) if explain else None)
+
+
 def predict_one(model: Model, query: UserHistories, user: str, item: str) -> Prediction:
     """One rating by the first user in `query`."""
     answers = model.scorer.predict(query, np.zeros(1, np.int64), np.array([model.item_ids.number(item)], np.int32))
@@ -151,10 +159,10 @@ def predict_one(model: Model, query: UserHistories, user: str, item: str) -> Pre
 
 def explain_one(model: Model, query: UserHistories, user: str, item: str, score: float | None) -> Explanation:
     scorer, index = model.scorer, model.item_ids.number(item)
-    ranked = [] if score is None else scorer.algorithm.explain_rank(query, index)
-    reasons = reasons_from(ranked or scorer.explain(query, index), user, model.user_ids, model.item_ids)
+    parts = [] if score is None else scorer.algorithm.explain_rank(query, index)
+    reasons = reasons_from(parts or scorer.explain(query, index), user, model.user_ids, model.item_ids)
     if score is not None:
-        basis = model.name if ranked else predict_one(model, query, user, item).basis
+        basis = model.name if parts else predict_one(model, query, user, item).basis
         return Explanation(user, item, basis, reasons, score=sum(reason.amount for reason in reasons))
     return Explanation(reasons=reasons, **predict_one(model, query, user, item)._asdict())
 

@@ -8,17 +8,8 @@ import numpy as np
 from trustgraph._util import limits
 from trustgraph.data.interactions import Interactions
 from trustgraph.errors import InputError
-from trustgraph.models.filters import Filters
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph.models.diversity import BLOCK, diversified
-
-
-class ListOptions(Filters, total=False):
-    """The keywords of `Model.recommend_in_blocks` that shape a list."""
-
-    offset: int
-    diversity: float
-    explain: bool
 
 
 @dataclass(frozen=True)

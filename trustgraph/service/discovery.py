@@ -1,16 +1,15 @@
 """The part of `Graph` that answers a site's other questions. Like `recommend`, they follow the graph as it is now."""
 
-from typing import Any, Unpack, cast
+from typing import Unpack
 
 import pandas as pd
 
+from trustgraph.data.frames import Columns, columns_of, frame_of
 from trustgraph.data.ids import Id, Ids, as_id, listed_ids
 from trustgraph.errors import NotFoundError
 from trustgraph.models.filters import Filters
 from trustgraph.models.model import Model
-from trustgraph.models.pages import ListOptions
 from trustgraph.models.visitors import Ratings
-from trustgraph.service.live_lists import in_order
 from trustgraph.service.questions import Questions
 from trustgraph.store import reading
 
@@ -36,10 +35,12 @@ class Discovery(Questions):
             for ids, what in ((seen, "item"), (trusts, "user"), (liked, "item"))
         )
 
-        def ask(live: Model, options: Any) -> pd.DataFrame:
-            return live.recommend_for(ratings, seen, trusts, n, offset, diversity, explain, liked=liked, **options)
+        def ask(live: Model, filters: Filters) -> Columns:
+            return columns_of(
+                live.recommend_for(ratings, seen, trusts, n, offset, diversity, explain, liked=liked, **filters)
+            )
 
-        return self._lists([], model)[0].titled_lists([], ask, cast(ListOptions, filters))
+        return frame_of(self._lists([], model)[0].titled_lists([], ask, filters))
 
     def similar(
         self,
@@ -60,10 +61,10 @@ class Discovery(Questions):
             if item not in (live := live.caught_up()).model.item_ids:
                 raise NotFoundError(f"The item {item!r} is newer than the {live.model.name} model. Fit it again.")
 
-        def ask(live: Model, options: Any) -> pd.DataFrame:
-            return live.similar(item, user, n, offset, explain, **options)
+        def ask(live: Model, filters: Filters) -> Columns:
+            return columns_of(live.similar(item, user, n, offset, explain, **filters))
 
-        return live.titled_lists(rows, ask, cast(ListOptions, filters))
+        return frame_of(live.titled_lists(rows, ask, filters))
 
     def trending(
         self,
@@ -77,11 +78,11 @@ class Discovery(Questions):
     ) -> pd.DataFrame:
         """As `Model.trending`, with everyone's current data, and title and category. `model` names a fit."""
 
-        def ask(live: Model, options: Any) -> pd.DataFrame:
-            return live.trending(user, n, offset, explain, **options)
+        def ask(live: Model, filters: Filters) -> Columns:
+            return columns_of(live.trending(user, n, offset, explain, **filters))
 
         live, rows = self._lists([] if user is None else [as_id(user, "user")], model)
-        return live.titled_lists(rows, ask, cast(ListOptions, filters))
+        return frame_of(live.titled_lists(rows, ask, filters))
 
     def people(
         self, users: Ids, n: int = 10, offset: int = 0, explain: bool = False, *, model: str | None = None
@@ -89,7 +90,7 @@ class Discovery(Questions):
         """As `Model.people`, with everyone's current data. `model` names a fit."""
         names = list(dict.fromkeys(listed_ids(users, "user")))
         live, rows = self._lists(names, model)
-        return in_order(live.over(rows).people(names, n, offset, explain), names)
+        return live.over(rows).people(names, n, offset, explain)
 
     def friends_on(self, user: Id, item: Id) -> pd.DataFrame:
         """As `Model.friends_on`, from the graph itself. It needs no fit."""

@@ -9,16 +9,17 @@ import pandas as pd
 
 from trustgraph._util.workers import Scheduler
 from trustgraph.data.categories import split_categories
+from trustgraph.data.frames import Columns, frame_of
 from trustgraph.data.ids import listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.models.filters import Filters, allowed_items, missed_categories
-from trustgraph.models.headlines import Headline
-from trustgraph.models.model import Model, blocks_of
-from trustgraph.models.pages import ListOptions
+from trustgraph.models.model import Model, blocks_of, item_lists
+from trustgraph.models.pages import Page
 from trustgraph.models.snapshot import Snapshot
 from trustgraph.service.fold_in import FoldIn, Row
 from trustgraph.service.freshness import Snapshots
+from trustgraph.service.titles import details_for, titled
 from trustgraph.sparse.csr import CSR
 from trustgraph.store import reading
 from trustgraph.store.item_details import Details
@@ -26,7 +27,7 @@ from trustgraph.store.state import REPLACE, read_state, require_same_data
 
 TRIES = 3  # at a list without wrong items, before the snapshot is made to catch up
 
-type Ask = Callable[[Model, ListOptions], pd.DataFrame]
+type Ask = Callable[[Model, Filters], Columns]
 
 
 @dataclass(frozen=True)
@@ -55,29 +56,28 @@ class LiveLists(FoldIn):
         """The model, for questions about the users whose rows these are."""
         return replace(self.model, _source=lambda _, size: self._grouped(blocks_of(rows, size)))
 
-    def titled_lists(self, rows: list[Row], ask: Ask, options: ListOptions) -> pd.DataFrame:
+    def titled_lists(self, rows: list[Row], ask: Ask, filters: Filters) -> Columns:
         """Lists of items for users whose rows are at hand. The snapshot may lag, so each item is checked."""
-        options, wrong = _reusable(options), list[str]()
-        live, options = self._with_new_categories(options)
+        filters, wrong = _reusable(filters), list[str]()
+        live, filters = self._with_new_categories(filters)
         for _ in range(TRIES):
-            deny = [*_listed(options, "deny"), *wrong] if wrong else options.get("deny")
-            lists = ask(live.over(rows), options | {"deny": deny})
-            items = set(lists["item"].tolist())
-            details = reading.item_details(self.database, [*items | _named_items(lists)])
-            if REPLACE in self.state.unfinished or not (unfit := items - self._passing(details, options)):
-                listed = {item: each for item, each in details.items() if item in items}
-                return reading.titled(_with_titled_reasons(lists, details), listed)
+            deny = [*_listed(filters, "deny"), *wrong] if wrong else filters.get("deny")
+            lists = ask(live.over(rows), filters | {"deny": deny})
+            items, details = set(lists["item"]), details_for(self.database, lists)
+            if REPLACE in self.state.unfinished or not (unfit := items - self._passing(details, filters)):
+                return titled(lists, details)
             wrong += unfit
-        return self.caught_up().titled_lists(rows, ask, options)
+        return self.caught_up().titled_lists(rows, ask, filters)
 
-    def all_lists(self, names: list[str], n: int, scheduler: Scheduler, options: ListOptions) -> Iterator[pd.DataFrame]:
+    def all_lists(
+        self, names: list[str], page: Page, explain: bool, filters: Filters, scheduler: Scheduler, titles: bool = False
+    ) -> Iterator[pd.DataFrame]:
         """Blocks of lists. That takes long, so each block is checked for who has gone in the meantime."""
-        live, options = self._with_new_categories(_reusable(options))
+        live, filters = self._with_new_categories(_reusable(filters))
         model = replace(live.model, _source=live._groups)
-        for lists in model.recommend_in_blocks(names, n, scheduler=scheduler, **options):
-            if named := _named_items(lists):
-                lists = _with_titled_reasons(lists, reading.item_details(self.database, [*named]))
-            users = lists["user"].unique().tolist()
+        for block in item_lists(model, names, page, explain, filters, scheduler):
+            lists = frame_of(titled(block, details_for(self.database, block), always=True) if titles else block)
+            users = [*dict.fromkeys(block["user"])]
             present = set(users) if REPLACE in self.state.unfinished else reading.known_users(self.database, users)
             state = read_state(self.database)
             if REPLACE not in self.state.unfinished:
@@ -94,61 +94,39 @@ class LiveLists(FoldIn):
         fitted = FoldIn(self.database, read_state(self.database), self.snapshot.fitted)  # a replacement may have begun
         return self.of(fitted, self.snapshots, None, exact=True)
 
-    def _with_new_categories(self, options: ListOptions) -> tuple[Self, ListOptions]:
+    def _with_new_categories(self, filters: Filters) -> tuple[Self, Filters]:
         """A category that the graph has is no mistake. The snapshot lags, or else the model can't list its items."""
-        missed = missed_categories(options, self.model.category_ids)
+        missed = missed_categories(filters, self.model.category_ids)
         if not missed or not (new := missed & reading.categories(self.database)):
-            return self, options
+            return self, filters
         live = self.caught_up()
-        if new & missed_categories(options, live.model.category_ids):
-            options = options | {"allow": [], "category": None, "require_category": None}
-        return live, options
+        if new & missed_categories(filters, live.model.category_ids):
+            filters = filters | {"allow": [], "category": None, "require_category": None}
+        return live, filters
 
-    def _passing(self, details: Details, options: ListOptions) -> set[str]:
+    def _passing(self, details: Details, filters: Filters) -> set[str]:
         """Those of the items that aren't hidden, and that the category filters keep, by these details."""
         shown = Vocabulary(sorted(item for item, each in details.items() if not each.hidden))
-        filters = {name: given for name, given in options.items() if name.endswith("category") and given is not None}
-        if not filters:
+        wanted = {name: given for name, given in filters.items() if name.endswith("category") and given is not None}
+        if not wanted:
             return set(shown.ids)
         names = [split_categories(details[item].category or "") for item in shown.ids]
         flat = [name for each in names for name in each]
         category_ids = self.model.category_ids.with_appended(
-            flat + [name for each in filters for name in _listed(options, each)]
+            flat + [name for each in wanted for name in _listed(filters, each)]
         )
         rows = np.repeat(np.arange(len(names)), list(map(len, names)))
         categories = CSR.of(rows, category_ids.numbers(flat), 1.0, len(shown) + 1)
         catalogue = replace(self.snapshot.interactions, categories=categories, hidden=np.zeros(len(shown) + 1, bool))
-        return set(shown.names(np.flatnonzero(allowed_items(cast(Filters, filters), catalogue, shown, category_ids))))
+        return set(shown.names(np.flatnonzero(allowed_items(cast(Filters, wanted), catalogue, shown, category_ids))))
 
 
-def in_order(lists: pd.DataFrame, users: list[str]) -> pd.DataFrame:
-    """Newcomers are scored apart from the rest, so their lists come late."""
-    places = dict(zip(users, range(len(users)), strict=True))
-    order = np.fromiter(map(places.__getitem__, lists["user"].tolist()), np.int64)
-    return lists if (order[:-1] <= order[1:]).all() else lists.take(order.argsort(kind="stable")).reset_index(drop=True)
-
-
-def _named_items(lists: pd.DataFrame) -> set[str]:
-    """Those that reasons refer to."""
-    return {data["item"] for data in lists.get("reason_data", ()) if "item" in data}
-
-
-def _with_titled_reasons(lists: pd.DataFrame, details: Details) -> pd.DataFrame:
-    """A model knows items only by their ids."""
-    titles = {item: {"title": details[item].title or item} for item in _named_items(lists) & details.keys()}
-    if not titles:
-        return lists
-    data = [each | titles.get(each.get("item"), {}) for each in lists["reason_data"]]
-    sentences = [Headline(*reason).sentence for reason in zip(lists["reason_kind"], data, strict=True)]
-    return lists.assign(reason=pd.array(sentences, dtype="str"), reason_data=data)
-
-
-def _listed(options: ListOptions, name: str) -> list[str]:
-    given: Any = options.get(name)
+def _listed(filters: Filters, name: str) -> list[str]:
+    given: Any = filters.get(name)
     return [] if given is None else listed_ids(given, "item" if name == "deny" else "category")
 
 
-def _reusable(options: ListOptions) -> ListOptions:
+def _reusable(filters: Filters) -> Filters:
     """A filter may be an iterator, which a second try would find empty."""
-    listed = {name: list(given) if isinstance(given, Iterator) else given for name, given in options.items()}
-    return cast(ListOptions, listed)
+    listed = {name: list(given) if isinstance(given, Iterator) else given for name, given in filters.items()}
+    return cast(Filters, listed)

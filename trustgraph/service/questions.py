@@ -6,15 +6,17 @@ from typing import Unpack
 
 import pandas as pd
 
+from trustgraph.data.frames import Columns, by_user, frame_of
 from trustgraph.data.ids import Id, Ids, as_id, listed_ids
 from trustgraph.errors import ModelError, NotFoundError
 from trustgraph.models.explanations import Explanation
 from trustgraph.models.filters import Filters
-from trustgraph.models.model import Model, Pairs, Prediction, explain_one, predict_one
-from trustgraph.models.pages import ListOptions
+from trustgraph.models.model import Model, Pairs, Prediction, explain_one, item_lists, predict_one
+from trustgraph.models.pages import Page
 from trustgraph.service.connection import Connection
 from trustgraph.service.fold_in import FoldIn, Row
-from trustgraph.service.live_lists import LiveLists, in_order
+from trustgraph.service.live_lists import LiveLists
+from trustgraph.service.titles import with_titles
 from trustgraph.store import derived, reading
 from trustgraph.store import state as states
 from trustgraph.store.item_details import ItemDetails
@@ -76,14 +78,7 @@ class Questions(Connection):
 
         `model` names a fit other than the last. The other options are those of `Model.recommend`.
         """
-        names = list(dict.fromkeys(listed_ids(users, "user")))
-
-        def ask(live: Model, options: ListOptions) -> pd.DataFrame:
-            first, *rest = live.recommend_in_blocks(names, n, scheduler=scheduler, **options)
-            return in_order(pd.concat([first, *rest], ignore_index=True), names) if rest else first
-
-        live, rows = self._lists(names, model)
-        return live.titled_lists(rows, ask, ListOptions(**filters, offset=offset, diversity=diversity, explain=explain))
+        return frame_of(self._recommend(users, Page(n, offset, diversity), explain, filters, model, scheduler))
 
     def recommend_all(
         self,
@@ -98,10 +93,8 @@ class Questions(Connection):
     ) -> Iterator[pd.DataFrame]:
         """As `Graph.recommend` for every user, a block of users at a time, in bounded memory."""
         fold_in, _ = self._lists([], model, exact=True)
-        titled = reading.has_titles(self._database)
-        options = ListOptions(**filters, offset=offset, diversity=diversity, explain=explain)
-        for lists in fold_in.all_lists(fold_in.users(), n, scheduler, options):
-            yield reading.with_titles(self._database, lists, always=True) if titled else lists
+        page, titles = Page(n, offset, diversity), reading.has_titles(self._database)
+        yield from fold_in.all_lists(fold_in.users(), page, explain, filters, scheduler, titles)
 
     def write_recommendations(
         self,
@@ -114,17 +107,28 @@ class Questions(Connection):
         **filters: Unpack[Filters],
     ) -> int:
         """As `Graph.recommend_all`, but store the lists in place of the old RECOMMENDED edges, and count the edges."""
-        options = ListOptions(**filters, offset=offset, diversity=diversity, explain=False)
+        page = Page(n, offset, diversity)
         with self._exclusive(LISTS) as lock:
             states.require_finished(lock.state, REPLACE)
             fold_in, _ = self._lists([], model, exact=True)
             users = fold_in.users()
-            derived.write_lists(lock, users, fold_in.all_lists(users, n, scheduler, options))
+            derived.write_lists(lock, users, fold_in.all_lists(users, page, False, filters, scheduler))
         return states.counts(self._database)["recommended"]
 
     def with_titles(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The `frame` with the title and category of each `item`, if any of them has one."""
-        return reading.with_titles(self._database, frame)
+        return with_titles(self._database, frame)
+
+    def _recommend(
+        self, users: Ids, page: Page, explain: bool, filters: Filters, model: str | None, scheduler: Scheduler = None
+    ) -> Columns:
+        names = list(dict.fromkeys(listed_ids(users, "user")))
+
+        def ask(live: Model, filters: Filters) -> Columns:  # newcomers are scored apart, so their lists come late
+            return by_user(item_lists(live, names, page, explain, filters, scheduler), names)
+
+        live, rows = self._lists(names, model)
+        return live.titled_lists(rows, ask, filters)
 
     def _lists(self, users: list[str], model: str | None, exact: bool = False) -> tuple[LiveLists, list[Row]]:
         """The users' rows, and the current model with everyone's data. `exact` waits for all of that, at any cost."""

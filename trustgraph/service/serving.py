@@ -6,13 +6,16 @@ from contextlib import suppress
 from os import environ
 from threading import Event, Thread
 from time import time
-from typing import Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from trustgraph._util.paths import home_folder
+from trustgraph.data.frames import Columns, columns_of
 from trustgraph.errors import ModelError, NotFoundError, StoreError
+from trustgraph.models.filters import Filters
 from trustgraph.models.model import Model
+from trustgraph.models.pages import Page
 from trustgraph.service.freshness import Snapshots
 from trustgraph.service.graph import Graph
 from trustgraph.store import reading
@@ -57,6 +60,22 @@ class ServedGraph(Graph):
         if self.answering is None:
             return "The model isn't warm yet." if self._state.fits else "No model is fitted. Run `trustgraph fit`."
         return None
+
+    def recommend_columns(
+        self,
+        users: list[str],
+        n: int = 10,
+        offset: int = 0,
+        diversity: float = 0.0,
+        explain: bool = False,
+        model: str | None = None,
+        **filters: Unpack[Filters],
+    ) -> Columns:
+        """As `Graph.recommend`, without the cost of a frame."""
+        return self._recommend(users, Page(n, offset, diversity), explain, filters, model)
+
+    def people_columns(self, users: list[str], **options: Any) -> Columns:
+        return columns_of(self.people(users, **options))
 
     def counts(self) -> dict[str, int]:
         return states.counts(self._database)

@@ -50,7 +50,7 @@ class CSR(NamedTuple):
 
     def row_indices(self) -> Indices:
         """The row of each cell."""
-        return np.repeat(np.arange(self.n_rows(), dtype=np.int32), self.sizes())
+        return np.arange(self.n_rows(), dtype=np.int32).repeat(self.sizes())
 
     def row(self, index: int) -> tuple[Indices, Floats]:
         cells = slice(self.indptr[index], self.indptr[index + 1])
@@ -158,4 +158,6 @@ class CSR(NamedTuple):
 
 
 def indptr_of(sizes: Indices) -> Indices:
-    return np.cumulative_sum(sizes, dtype=np.int64, include_initial=True)
+    indptr = np.zeros(len(sizes) + 1, np.int64)  # `cumulative_sum` takes four times as long over a short array
+    np.add.accumulate(sizes, dtype=np.int64, out=indptr[1:])
+    return indptr

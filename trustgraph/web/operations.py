@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from trustgraph.data.frames import columns_of
 from trustgraph.web import schemas
 from trustgraph.web.page import page
 from trustgraph.web.responses import RETRY, Record, answer, failure, records
@@ -56,7 +57,9 @@ async def status(request: Request) -> Response:
     counts, fits = await service.probes.run(lambda: (graph.counts(), graph.models()))
     model = fit and {"id": fit.label, "fitted_at": fit.at, "counts": fit.counts}
     traffic = {"now": time(), "started": graph.started, "routes": service.metrics.by_route()}
-    return answer({"counts": counts, "model": model, "fits": records(fits), "problem": graph.problem} | traffic)
+    return answer(
+        {"counts": counts, "model": model, "fits": records(columns_of(fits)), "problem": graph.problem} | traffic
+    )
 
 
 @router.get("/v1/explain", response_model=Record)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Annotated, Any
 
-import pandas as pd
 from fastapi import APIRouter, Query, Request, Response
 
+from trustgraph.data.frames import Columns
 from trustgraph.errors import InputError
 from trustgraph.web import schemas
 from trustgraph.web.keys import Access
@@ -23,7 +23,7 @@ router = APIRouter(prefix="/v1", tags=["Answers"], route_class=QueryRoute)
 @router.get("/recommend", response_model=Rows[ListedItem])
 async def recommend(request: Request, query: Annotated[schemas.RecommendQuery, Query()]) -> Response:
     """A member's best unseen items. Someone whom the graph doesn't have yet gets a newcomer's list."""
-    return await _lists(request, service_of(request).graph.recommend, query.user, _given(query, "user"))
+    return await _lists(request, service_of(request).graph.recommend_columns, query.user, _given(query, "user"))
 
 
 @router.post("/recommend", response_model=Rows[ListedItem])
@@ -34,7 +34,7 @@ async def recommend_for(request: Request, body: schemas.RecommendBody) -> Respon
         return rows(await service.reads.run(service.graph.recommend_for, **options))
     if mixed := VISITOR & options.keys():
         raise InputError(f"`{min(mixed)}` describes a visitor, so it can't go with `user`.")
-    return await _lists(request, service.graph.recommend, [body.user], options)
+    return await _lists(request, service.graph.recommend_columns, [body.user], options)
 
 
 @router.get("/predict", response_model=Rows[schemas.Prediction])
@@ -63,7 +63,7 @@ async def people(request: Request, query: Annotated[schemas.PeopleQuery, Query()
     """Whom a member might follow. Its reasons say whom others trust, so `explain` needs the full key."""
     if query.explain and request.scope["access"] < Access.FULL:
         return failure(403, "These reasons say whom other people trust, so `explain` needs the full key here.")
-    return await _lists(request, service_of(request).graph.people, query.user, _given(query, "user"))
+    return await _lists(request, service_of(request).graph.people_columns, query.user, _given(query, "user"))
 
 
 @router.get("/friends", response_model=Rows[schemas.FriendsRating])
@@ -79,7 +79,7 @@ def _given(query: schemas.Request, but: str = "") -> dict[str, Any]:
     return query.model_dump(exclude={but}, exclude_defaults=True)
 
 
-async def _lists(request: Request, ask: Callable[..., pd.DataFrame], users: list[str], options: Record) -> Response:
+async def _lists(request: Request, ask: Callable[..., Columns], users: list[str], options: Record) -> Response:
     """Concurrent requests with the same options share one fetch and one scoring pass."""
 
     def work(batch: list[str]) -> dict[str, list[Record]]:

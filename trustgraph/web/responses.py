@@ -8,6 +8,8 @@ import pandas as pd
 from fastapi import Response
 from pydantic_core import to_json
 
+from trustgraph.data.frames import Columns, columns_of
+
 JSON = "application/json"
 PRIVATE = frozendict({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
 RETRY = frozendict({"Retry-After": "1"})
@@ -20,13 +22,13 @@ def answer(content: object) -> Response:
     return Response(to_json(content, inf_nan_mode="null"), headers=PRIVATE, media_type=JSON)
 
 
-def records(frame: pd.DataFrame) -> list[Record]:
-    names, columns = list(frame.columns), (column.tolist() for _, column in frame.items())
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+def records(columns: Columns) -> list[Record]:
+    names = [*columns]
+    return [dict(zip(names, row, strict=False)) for row in zip(*columns.values(), strict=True)]
 
 
 def rows(frame: pd.DataFrame) -> Response:
-    return answer({"rows": records(frame)})
+    return answer({"rows": records(columns_of(frame))})
 
 
 def failure(status: int, detail: str, headers: Mapping[str, str] = frozendict()) -> Response:
