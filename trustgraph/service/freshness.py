@@ -143,6 +143,11 @@ class Snapshots:
         self._answered.add(fitted.name)
         return follower.progress.snapshot
 
+    def is_at(self, snapshot: Snapshot, bookmark: str | None) -> bool:
+        """Whether it holds everyone's data exactly as of that commit."""
+        progress = (follower := self._followers.get(snapshot.fitted)) and follower.progress
+        return bool(progress and bookmark and progress[:2] == (snapshot, bookmark) and snapshot.follows_users)
+
     def close(self) -> None:
         """End the catch-ups, which would otherwise use a closed driver, or start a server that was stopped."""
         for run in self._runs:

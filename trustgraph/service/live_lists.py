@@ -36,6 +36,7 @@ class LiveLists(FoldIn):
 
     snapshots: Snapshots
     snapshot: Snapshot
+    settled: Details | None = None  # where the snapshot is the graph as it is now: the items' details read so far
     row_parts: ClassVar[str] = reading.ROWS_FOR_LISTS
 
     @classmethod
@@ -53,7 +54,9 @@ class LiveLists(FoldIn):
         return self.snapshot.dated(query._replace(followers=followers))
 
     def over(self, rows: list[Row]) -> Model:
-        """The model, for questions about the users whose rows these are."""
+        """The model, for questions about the users whose rows these are. With none, the snapshot's rows serve."""
+        if not rows:
+            return self.model
         return replace(self.model, _source=lambda _, size: self._grouped(blocks_of(rows, size)))
 
     def titled_lists(self, rows: list[Row], ask: Ask, filters: Filters) -> Columns:
@@ -63,7 +66,7 @@ class LiveLists(FoldIn):
         for _ in range(TRIES):
             deny = [*_listed(filters, "deny"), *wrong] if wrong else filters.get("deny")
             lists = ask(live.over(rows), filters | {"deny": deny})
-            items, details = set(lists["item"]), details_for(self.database, lists)
+            items, details = set(lists["item"]), details_for(self.database, lists, self.settled)
             if REPLACE in self.state.unfinished or not (unfit := items - self._passing(details, filters)):
                 return titled(lists, details)
             wrong += unfit

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from os import environ
 from threading import Event, Thread
 from time import time
@@ -16,11 +17,14 @@ from trustgraph.errors import ModelError, NotFoundError, StoreError
 from trustgraph.models.filters import Filters
 from trustgraph.models.model import Model
 from trustgraph.models.pages import Page
+from trustgraph.service.fold_in import Row
 from trustgraph.service.freshness import Snapshots
 from trustgraph.service.graph import Graph
+from trustgraph.service.live_lists import LiveLists
 from trustgraph.store import reading
 from trustgraph.store import state as states
 from trustgraph.store.connecting import open_database
+from trustgraph.store.item_details import Details
 from trustgraph.store.state import Fit, GraphState
 
 WATCH_SECONDS = 0.5
@@ -34,6 +38,9 @@ class ServedGraph(Graph):
 
     answering: Fit | None = None
     problem: str | None = "No model is warm yet."  # why the graph's current fit isn't the one that answers
+
+    _quiet = False  # whether the last question found the snapshot up to date
+    _details: tuple[str | None, Details] = None, {}  # of items, as read since that bookmark
 
     @classmethod
     def open(cls) -> Self:
@@ -83,6 +90,19 @@ class ServedGraph(Graph):
     def titles(self, items: Iterable[str]) -> dict[str, str]:
         return {item: each.title for item, each in reading.item_details(self._database, [*items]).items() if each.title}
 
+    def _lists(self, users: list[str], model: str | None, exact: bool = False) -> tuple[LiveLists, list[Row]]:
+        """While nobody writes, one small query shows that the snapshot already has the users' rows."""
+        for wanted in ([], users) if self._quiet else (users,):
+            fold_in, fetched = self._fold_in(wanted, model, LiveLists.row_parts)
+            live = LiveLists.of(fold_in, self._snapshots, fetched.bookmark, exact)
+            self._quiet = quiet = self._snapshots.is_at(live.snapshot, fetched.bookmark)
+            if quiet:
+                bookmark, details = self._details
+                if bookmark != fetched.bookmark:
+                    self._details = fetched.bookmark, (details := {})
+                return replace(live, settled=details), []
+        return live, fetched.rows
+
     def _open(self, state: GraphState, model: str | None) -> Model:
         if model is not None:
             try:
@@ -116,13 +136,16 @@ class ServedGraph(Graph):
             self._warm(fit)
             self.answering = fit
             logger.info("%s is warm, and answers from now on.", fit.label)
-        self._lists([], None)  # so that a question after a quiet time finds everyone's changes already there
+        super()._lists([], None)  # so that a question after a quiet time finds everyone's changes already there
 
     def _warm(self, fit: Fit) -> None:
         """Each kind of question builds its tables, loads its kernels and has its Cypher planned."""
         model = self._lists([], fit.id, exact=True)[0].model
         data = model.scorer.interactions
         user = model.user_ids.ids[np.argmax((data.ratings.sizes() * (1 + data.trust.sizes()))[:-1])]
+        live, rows = super()._lists([user], fit.id)  # as when the snapshot lags
+        live.over(rows).recommend(user)
+        reading.read_edges(self._database, [user], live.state.scales)
         for item in self.recommend_for(n=1, model=fit.id)["item"]:
             self.predict(user, item, model=fit.id)
             self.similar(item, user, explain=True, model=fit.id)

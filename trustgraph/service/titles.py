@@ -11,10 +11,12 @@ from trustgraph.store.item_details import Details, ItemDetails
 NO_DETAILS = ItemDetails()
 
 
-def details_for(database: Database, lists: Columns) -> Details:
-    """Of the items that are listed, and of those that reasons name."""
-    named = (data["item"] for data in lists.get("reason_data", ()) if "item" in data)
-    return reading.item_details(database, [*{*lists["item"], *named}])
+def details_for(database: Database, lists: Columns, known: Details | None = None) -> Details:
+    """Of the items that are listed, and of those that reasons name. Any that aren't `known` are added to it."""
+    known = {} if known is None else known
+    items = {*lists["item"], *(data["item"] for data in lists.get("reason_data", ()) if "item" in data)}
+    known.update(reading.item_details(database, [item for item in items if item not in known]))
+    return {item: known[item] for item in items if item in known}
 
 
 def titled(lists: Columns, details: Details, always: bool = False) -> Columns:

@@ -1,7 +1,6 @@
 """One worker's ASGI application."""
 
 import gc
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -16,15 +15,14 @@ from trustgraph.service.serving import ServedGraph
 from trustgraph.web import limits, operations, questions, writes
 from trustgraph.web.gate import OVERLOADED, Gate
 from trustgraph.web.keys import Keys
-from trustgraph.web.responses import RETRY, failure, invalid
+from trustgraph.web.responses import JSON, RETRY, failure, invalid
 from trustgraph.web.scheduling import OverloadedError
 from trustgraph.web.schemas import Failure
 from trustgraph.web.state import Service
 
 DESCRIPTION = f"""Recommendations from ratings and trust. Ids are any text, so they travel in the query or the body.
 A body may have {limits.BODY_BYTES:,} bytes. A failure has a `detail` that names its cause."""
-
-logger = logging.getLogger("trustgraph")
+FAILURE = {"description": "A failure.", "content": {JSON: {"schema": Failure.model_json_schema()}}}
 
 
 def create_app() -> FastAPI:
@@ -45,7 +43,9 @@ def create_app() -> FastAPI:
         docs_url=None,  # these pages would load scripts from other hosts
         redoc_url=None,
         lifespan=lifespan,
-        responses={status: {"model": Failure} for status in ("4XX", "5XX")},
+        max_body_size=limits.BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # traces would carry members' ids
+        responses=dict.fromkeys(("4XX", "5XX"), FAILURE),
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
@@ -65,6 +65,8 @@ async def _failure(request: Request, error: Exception) -> Response:
     match error:
         case RequestValidationError():
             return failure(422, invalid(error.errors()))
+        case HTTPException(status_code=413):
+            return failure(413, f"The body is over the limit of {limits.BODY_BYTES:,} bytes. Send smaller batches.")
         case HTTPException():
             return failure(error.status_code, f"{error.detail}: it must be JSON, in UTF-8.")
         case NotFoundError():

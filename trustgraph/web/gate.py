@@ -1,6 +1,5 @@
 """What every request passes first: the key, the limits and the metrics."""
 
-import asyncio
 from collections.abc import Mapping
 from time import perf_counter
 
@@ -41,8 +40,10 @@ class Gate:
 
         self._in_flight += 1
         try:
-            handler = self._refusal(scope) or (self._app if method == "GET" else self._with_body)
-            await handler(scope, receive, noting)
+            refusal = self._refusal(scope)
+            if method != "GET":  # a body is JSON whatever its stated type: `curl -d` calls it a form
+                scope["headers"] = [(b"content-type", b"application/json"), *scope["headers"]]
+            await (refusal or self._app)(scope, receive, noting)
         finally:
             self._in_flight -= 1
             if method not in self._methods.get(path, ()):  # or each odd request would add a series
@@ -70,23 +71,3 @@ class Gate:
         if self._in_flight > limits.IN_FLIGHT and path != "/metrics":
             return failure(503, OVERLOADED, RETRY)
         return None
-
-    async def _with_body(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Read the body within its limits, as JSON whatever its stated type: `curl -d` calls it a form."""
-        body = bytearray()
-        message: Message = {"more_body": True}
-        try:
-            async with asyncio.timeout(limits.BODY_SECONDS):
-                while message.get("more_body") and len(body) <= limits.BODY_BYTES:
-                    message = await receive()
-                    body += message.get("body", b"")
-        except TimeoutError:
-            return await failure(408, f"The body took over {limits.BODY_SECONDS:g} s to arrive.")(scope, receive, send)
-        if len(body) > limits.BODY_BYTES:
-            detail = f"The body is over the limit of {limits.BODY_BYTES:,} bytes. Send smaller batches."
-            return await failure(413, detail)(scope, receive, send)
-
-        async def whole() -> Message:
-            return {**message, "body": bytes(body)}
-
-        return await self._app({**scope, "headers": [(b"content-type", b"application/json")]}, whole, send)

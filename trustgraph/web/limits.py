@@ -1,7 +1,6 @@
 """What one request may ask for, and how much one worker takes on. The schema and docs/http.md state these."""
 
 BODY_BYTES = 4_000_000
-BODY_SECONDS = 30.0
 ROWS = 10_000  # in a batch of writes, or ids in a filter
 USERS = 100  # in one request for lists
 LIST_LENGTH = 1_000

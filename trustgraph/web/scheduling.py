@@ -1,7 +1,7 @@
 """Blocking work off the event loop: a bounded pool of threads, and requests gathered into batches."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sized
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from time import monotonic
@@ -10,6 +10,7 @@ from trustgraph.web import limits
 
 THREADS = 16  # most of them wait on Neo4j
 BATCH = 256  # users
+LULL_SECONDS, MOST_LULLS = 0.001, 4
 
 
 class OverloadedError(Exception):
@@ -83,4 +84,15 @@ class Batcher[Result]:
                     future.set_exception(outcome)
                 else:
                     future.set_result(outcome)
+            if len(futures) > 1 or waiting:
+                await _gathering(waiting)
         del self._waiting[key]
+
+
+async def _gathering(waiting: Sized) -> None:
+    """Busy clients ask again as soon as they are answered, and a batch's fixed cost is that of ten lists."""
+    for _ in range(MOST_LULLS):
+        before = len(waiting)
+        await asyncio.sleep(LULL_SECONDS)
+        if len(waiting) == before or len(waiting) >= BATCH:
+            return
