@@ -5,8 +5,8 @@ import sys
 
 import click
 
-PARTS = ["accuracy", "future", "diversity", "discovery", "walks", "inference"]
-PARTS += ["models", "store", "commands", "shapes", "gpu"]
+PARTS = ["accuracy", "future", "diversity", "discovery", "people", "walks", "inference"]
+PARTS += ["models", "store", "commands", "serve", "soak", "shapes", "gpu"]
 
 
 @click.command(help=f"Run the named benchmarks, or all of them: {', '.join(PARTS)}.")

@@ -1,13 +1,18 @@
 """The commands and programs in the docs, run as they are written."""
 
+import json
+import os
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import trustgraph as tg
 from tests.graphs import run
+from tests.web.serving import KEY, await_ready, serving
 from trustgraph.cli.demo import NEXT
 from trustgraph.data.demo import demo_community
 from trustgraph.models.scorer import Scorer
@@ -21,11 +26,11 @@ def blocks(page, language):
 
 
 def run_lines(text):
-    """The output of each trustgraph command in the text, but for those that manage the server."""
+    """The output of each trustgraph command in the text, but for those that manage a server."""
     commands = [
         shlex.split(line, comments=True) for line in re.findall(r"(?:^\s*|&& )trustgraph (.*)", text, re.MULTILINE)
     ]
-    return [run(*command).stdout for command in commands if "db" not in command]
+    return [run(*command).stdout for command in commands if not {"db", "serve"} & {*command}]
 
 
 @pytest.fixture
@@ -47,6 +52,17 @@ def test_the_tutorial(graph, tmp_path, monkeypatch):
     assert "ann trusts bo, who trusts cy, who gave it 5" in output
     assert "fay trusts dee" in output
     assert len(tg.Dataset.read("backup/ratings.csv").ratings) == 14
+
+    if not shutil.which("curl"):
+        pytest.skip("put curl on PATH for the rest of the tutorial")
+    with serving(tmp_path) as client:
+        await_ready(client)
+        variables = os.environ | {"TRUSTGRAPH_API_KEY": KEY, "no_proxy": "127.0.0.1"}
+        lines = re.findall(r"^curl .*", script.replace(":8000", f":{client.base_url.port}"), re.MULTILINE)
+        _, first, _, second = (json.loads(subprocess.check_output(line, shell=True, env=variables)) for line in lines)
+    (shown,) = json.loads(blocks("docs/tutorial.md", "json")[0])["rows"]
+    assert first["rows"] == [shown | {"score": first["rows"][0]["score"]}]
+    assert second["rows"][0]["item"] != shown["item"]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])

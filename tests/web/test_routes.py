@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.graphs import contents, run, run_json
+from tests.graphs import contents, cypher, run, run_json
 from tests.web.serving import KEY, READ_KEY, bearer, get, write
 from trustgraph.web import limits
 
@@ -119,6 +119,14 @@ def test_writes_count_in_the_next_answer(site):
     assert {first, second, third, fourth} <= {*items(get(site, "recommend", user=ODD, n=1000))}
     assert write(site, "DELETE", "items", {"item": 42}) == {"deleted": 1}
     assert site.get("/v1/similar", params={"item": 42}).status_code == 404
+
+
+def test_another_clients_changes_count_in_the_next_answer(site):
+    for change in ("SET i.title = 'Renamed'", "SET i.hidden = true", "CREATE (u)-[:RATED {rating: 5}]->(i)"):
+        head = get(site, "recommend", user="cy")[0]["item"]
+        cypher(site.graph, f"MATCH (u:User {{id: 'cy'}}), (i:Item {{id: $item}}) {change}", item=head)
+        for _ in range(2):
+            same(get(site, "recommend", user="cy", explain=True), as_rows(site.graph.recommend("cy", explain=True)))
 
 
 def test_a_forgotten_newcomer_leaves_every_answer(site):

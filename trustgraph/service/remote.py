@@ -75,7 +75,7 @@ class Remote:
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, ImportError) and self._url.startswith(("s3:", "s3a:")):
-            return "it needs the package s3fs. Run `pip install 'trustgraph[s3]'`"
+            return "it needs the package s3fs. Run `pip install s3fs`"
         # A driver may quote any piece of the URL, so what it says is shown only if the URL has nothing to hide.
         said = _redacted(str(error)).rstrip(".") if _redacted(self._url) == self._url else ""
         if isinstance(error, PermissionError):
