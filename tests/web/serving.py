@@ -47,7 +47,7 @@ def serving(folder, *arguments, **variables):
     finally:
         process.terminate()
         process.wait()
-    assert "Traceback" not in log.read_text(), log.read_text()
+    assert process.returncode == 0 and "Traceback" not in log.read_text(), log.read_text()
 
 
 def answers(client):

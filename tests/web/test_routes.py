@@ -73,6 +73,13 @@ def test_every_interface_gives_the_same_answers(site, commands):
     )
 
 
+def test_the_operator_gets_whole_explanations(site):
+    (row,) = get(site, "recommend", user="ann", n=1)
+    for of, value in (("score", row["score"]), ("rating", site.graph.predict("ann", row["item"]).rating)):
+        why = site.get("/v1/explain", params={"user": "ann", "item": row["item"], "of": of}).json()
+        assert sum(reason["amount"] for reason in why["reasons"]) == pytest.approx(value, 1e-3)
+
+
 def test_reasons_use_titles(site):
     rows = get(site, "similar", item=BOOK, explain=True)
     named = [row for row in rows if row["reason_data"].get("item") == BOOK]
@@ -183,6 +190,11 @@ def test_bad_input_is_named_and_changes_nothing(site, request_line, body, status
     response = site.request(*request_line.split(), content=body if isinstance(body, bytes) else json.dumps(body))
     assert (response.status_code, cause in response.json()["detail"]) == (status, True), response.text
     assert contents(site.graph) == before
+
+
+def test_a_body_of_no_stated_length_has_the_same_limit(site):
+    response = site.put("/v1/ratings", content=iter([b" " * limits.BODY_BYTES, b"[]"]))
+    assert (response.status_code, "4,000,000 bytes" in response.json()["detail"]) == (413, True)
 
 
 def test_what_each_key_may_do(site):

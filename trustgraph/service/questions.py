@@ -58,7 +58,7 @@ class Questions(Connection):
             query = fold_in.around(fetched.rows[0], item)
         else:
             fold_in, rows = self._lists([user], model)
-            query = fold_in.histories(rows)
+            query = fold_in.over(rows)._history(user)
         title = reading.item_details(self._database, [item]).get(item, ItemDetails()).title
         return replace(explain_one(fold_in.model, query, user, item, score), title=title)
 

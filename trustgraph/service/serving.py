@@ -27,7 +27,7 @@ from trustgraph.store.connecting import open_database
 from trustgraph.store.item_details import Details
 from trustgraph.store.state import Fit, GraphState
 
-WATCH_SECONDS = 0.5
+WATCH_SECONDS, RETRY_SECONDS = 0.5, 5.0
 PATIENCE_SECONDS = 1.0  # for a catch-up with other people's changes
 
 logger = logging.getLogger("trustgraph")
@@ -124,7 +124,7 @@ class ServedGraph(Graph):
                 if str(error) != self.problem and not self._stopping.is_set():
                     logger.warning("%s", error, exc_info=not isinstance(error, ModelError | StoreError))
                 self.problem = str(error)
-            self._stopping.wait(WATCH_SECONDS)
+            self._stopping.wait(RETRY_SECONDS if self.problem and self._state.fits else WATCH_SECONDS)
 
     def _follow(self) -> None:
         fetched = reading.fetch_rows(self._database, [])

@@ -7,13 +7,14 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.exceptions import HTTPException
 
 from trustgraph._util.paths import home_folder
 from trustgraph.errors import InputError, ModelError, NotFoundError, StoreError
 from trustgraph.service.serving import ServedGraph
 from trustgraph.web import limits, operations, questions, writes
-from trustgraph.web.gate import OVERLOADED, Gate
+from trustgraph.web.gate import OVERLOADED, TOO_LARGE, Gate
 from trustgraph.web.keys import Keys
 from trustgraph.web.responses import JSON, RETRY, failure, invalid
 from trustgraph.web.scheduling import OverloadedError
@@ -43,7 +44,6 @@ def create_app() -> FastAPI:
         docs_url=None,  # these pages would load scripts from other hosts
         redoc_url=None,
         lifespan=lifespan,
-        max_body_size=limits.BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # traces would carry members' ids
         responses=dict.fromkeys(("4XX", "5XX"), FAILURE),
         generate_unique_id_function=lambda route: route.name,
@@ -57,6 +57,7 @@ def create_app() -> FastAPI:
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     schema["security"] = [{"key": []}]
     methods = {path: [*map(str.upper, each)] for path, each in schema["paths"].items()} | {"/openapi.json": ["GET"]}
+    app.add_middleware(RequestBodyLimitMiddleware, limits.BODY_BYTES)  # for a body of no stated length
     app.add_middleware(Gate, keys, service.metrics, methods)
     return app
 
@@ -66,7 +67,7 @@ async def _failure(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             return failure(422, invalid(error.errors()))
         case HTTPException(status_code=413):
-            return failure(413, f"The body is over the limit of {limits.BODY_BYTES:,} bytes. Send smaller batches.")
+            return failure(413, TOO_LARGE)
         case HTTPException():
             return failure(error.status_code, f"{error.detail}: it must be JSON, in UTF-8.")
         case NotFoundError():

@@ -20,6 +20,7 @@ READABLE = frozenset(
 )
 CHALLENGE = frozendict({"WWW-Authenticate": "Bearer"})
 OVERLOADED = "The service is overloaded, and did nothing. Try again in a moment."
+TOO_LARGE = f"The body is over the limit of {limits.BODY_BYTES:,} bytes. Send smaller batches."
 
 
 class Gate:
@@ -68,6 +69,8 @@ class Gate:
             return None
         if access < Access.FULL and (method, path) not in READABLE:
             return failure(403, f"The read key may only ask for answers. {method} {path} needs the full key.")
+        if int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
+            return failure(413, TOO_LARGE)
         if self._in_flight > limits.IN_FLIGHT and path != "/metrics":
             return failure(503, OVERLOADED, RETRY)
         return None

@@ -1,6 +1,8 @@
 """Running the workers under uvicorn."""
 
 import os
+import signal
+import sys
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
@@ -22,6 +24,8 @@ class Protocol(HttpToolsProtocol):
 
 def run(host: str, port: int, workers: int) -> None:
     """Until SIGINT or SIGTERM. Each worker opens the graph that the environment names."""
+    for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again once it has shut down
+        signal.signal(stop, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         if workers > 1:  # it must be set before a worker imports prometheus_client
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory())
