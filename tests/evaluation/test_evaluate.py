@@ -10,9 +10,9 @@ from pandas.testing import assert_frame_equal
 import trustgraph as tg
 from tests.communities import random_dataset
 from trustgraph.data.demo import demo_community
-from trustgraph.evaluation import attacks as fakes
-from trustgraph.evaluation import splits
+from trustgraph.evaluation import attacks, splits
 from trustgraph.evaluation.evaluate import shuffled
+from trustgraph.evaluation.profiles import plan_attack
 from trustgraph.models.registry import MODELS
 from trustgraph.models.walk.crbm_prtw import CrbmPrtw
 
@@ -152,28 +152,37 @@ def test_shuffling_keeps_the_shape_of_the_network():
     assert len(trust.merge(DATA.trust)) < len(trust) / 4
 
 
-def test_the_fake_accounts_do_what_the_scenario_says():
+@pytest.mark.parametrize("profile", attacks.PROFILES, ids=lambda each: f"{each.name}-{each.down}-{each.fooled}")
+def test_the_fake_accounts_do_what_their_profile_says(profile):
     data = demo_community(0)
-    campaign = fakes.plan_campaign(data, seed=0)
-    for scenario in fakes.SCENARIOS:
-        after = campaign.added_to(data, scenario)
-        new = set(after.user_ids.ids) - set(data.user_ids.ids)
-        by_fakes, of_fakes = after.trust.truster.isin(new), after.trust.trustee.isin(new)
-        assert (len(new), by_fakes.any(), (of_fakes & ~by_fakes).sum()) == (50, scenario.ring, scenario.fooled)
-        assert not after.ratings.duplicated(["user", "item"]).any()
-        assert (after.trust.truster != after.trust.trustee).all()
-    pushes = campaign.ratings[campaign.ratings.item.isin(campaign.targets)].rating
-    assert pushes.tolist() == [data.ratings.rating.max()] * 50 * len(campaign.targets)
-    assert (data.ratings.groupby("item").rating.mean()[campaign.targets] < data.ratings.rating.mean()).all()
+    attack = plan_attack(data, profile, seed=0)
+    after, size = attack.added_to(data), profile.fakes or 50
+    new = set(after.user_ids.ids) - set(data.user_ids.ids)
+    by_fakes, of_fakes = after.trust.truster.isin(new), after.trust.trustee.isin(new)
+    assert len(new) == size * min(profile.campaigns, len(attack.targets))
+    assert (by_fakes.any(), after.trust.truster[of_fakes & ~by_fakes].nunique()) == (
+        profile.friends > 0,
+        profile.fooled,
+    )
+    assert not after.ratings.duplicated(["user", "item"]).any()
+    assert (after.trust.truster != after.trust.trustee).all()
+    pushing, stars = attack.ratings.item.isin(attack.targets), data.ratings.rating
+    extreme = stars.min() if profile.down else stars.max()
+    assert attack.ratings.rating[pushing].tolist() == [extreme] * size * len(attack.targets)
+    assert (~pushing).sum() == profile.fillers * len(new)
+    assert ((stars.groupby(data.ratings.item).mean()[attack.targets] > stars.mean()) == profile.down).all()
 
 
 def test_fakes_move_the_baseline_and_reach_trust_cf_through_the_fooled():
     rows = tg.evaluate(demo_community(0), ["baseline", "trust-cf"], fake_accounts=True, lists=False).fake_accounts
-    shifts = rows.set_index(["label", "ring", "fooled"])["shift"].sort_index()
-    assert shifts["baseline"].min() > 0.5
-    assert shifts["trust-cf", True, 0] < shifts["baseline"].min() / 2
-    assert shifts["trust-cf", True, 0] < shifts["trust-cf", True, 50]
-    assert (rows.in_top_10 > rows.in_top_10_before)[rows.label == "baseline"].all()
+    up, down = (rows[(rows.label == "baseline") & (rows.direction == way)] for way in ("up", "down"))
+    assert {"ring", "lone", "random", "average", "bandwagon"} <= set(up.attack)
+    assert down["shift"].max() < -0.3 < 0.3 < up["shift"].min()
+    assert (up.in_top_10 > up.in_top_10_before).all()
+    assert (down.in_top_10 < down.in_top_10_before).all()
+    shifts = rows[rows.ring].set_index(["label", "fooled"])["shift"]
+    assert shifts["trust-cf", 0] < shifts["baseline"].min() / 2
+    assert shifts["trust-cf", 0] < shifts["trust-cf", 50]
 
 
 def test_with_one_rating_level_only_lists_are_scored():

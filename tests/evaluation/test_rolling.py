@@ -10,7 +10,8 @@ from pandas.testing import assert_frame_equal
 import trustgraph as tg
 from tests.communities import dataset, dated, random_dataset
 from trustgraph.data.demo import demo_community
-from trustgraph.evaluation import attacks, experiments
+from trustgraph.evaluation import experiments
+from trustgraph.evaluation.profiles import Profile, plan_attack
 from trustgraph.evaluation.result import digest_of
 from trustgraph.evaluation.rolling import rolling
 from trustgraph.evaluation.sections import sections
@@ -176,13 +177,17 @@ def test_sweeps_reach_the_added_models_and_named_ones_are_not_added_again():
     assert tg.evaluate(DATA, "baseline", lists=False).label.tolist() == ["baseline"]
 
 
-def test_fakes_act_at_the_latest_date():
+def test_fakes_act_in_the_last_days():
     data = dated(demo_community(), days=400, tables=("ratings", "trust"))
-    attacked = attacks.plan_campaign(data, seed=0).added_to(data, attacks.SCENARIOS[1])
-    assert_frame_equal(attacked.ratings[: len(data.ratings)], data.ratings)
-    added = pd.concat([attacked.ratings["at"][len(data.ratings) :], attacked.trust["at"][len(data.trust) :]])
-    assert (added == data.ratings["at"].max()).all()
-    rows = tg.evaluate(data, "trending", dates=2, fake_accounts=True).fake_accounts
+    profile = Profile("aged", fakes=4, aged=0.5, friends=2)
+    attack = plan_attack(data, profile, seed=0)
+    assert_frame_equal(attack.added_to(data).ratings[: len(data.ratings)], data.ratings)
+    ages = (data.ratings["at"].max() - attack.ratings["at"]).dt.days
+    pushing = attack.ratings.item.isin(attack.targets)
+    assert ages[pushing].between(0, 14).all()
+    assert (ages[~pushing] >= 104).mean() == 0.5
+    assert (attack.trust["at"] == data.ratings["at"].max()).all()
+    rows = tg.evaluate(data, "trending", dates=2, fake_accounts=True).fake_accounts.query("attack == 'ring'")
     assert (rows.in_top_10 > rows.in_top_10_before).all()
 
 

@@ -12,8 +12,10 @@ from tests.communities import cinema, dataset, random_dataset
 from trustgraph.data.demo import demo_community
 from trustgraph.errors import InputError
 from trustgraph.models import crowd
-from trustgraph.models.baseline import Baseline
+from trustgraph.models.scorer import Scorer
 from trustgraph.models.snapshot import later_model
+from trustgraph.sparse.csr import CSR
+from trustgraph.trust.shilling.influence import Influence
 
 
 def dated(ratings, trust=()):
@@ -84,8 +86,8 @@ def test_ratings_count_by_their_weights(monkeypatch):
     data = dataset([*ratings, ("real", "dune", 5), ("real", "emma", 5), ("real", "flop", 1)], [("ann", "fake0", 1)])
     fooled = tg.fit(data, "baseline")
     assert items(fooled.similar("dune"))[0] == items(fooled.trending("ann", deny="dune"))[0] == "spam"
-    weights = (data.interactions.ratings.row_indices() == data.user_ids.number("real")).astype(float)
-    monkeypatch.setattr(Baseline, "rating_weights", weights, raising=False)
+    weights = (np.arange(data.interactions.n_users) == data.user_ids.number("real")).astype(float)
+    monkeypatch.setattr(Scorer, "influence", Influence(weights, CSR.empty(len(weights))))
     model = tg.fit(data, "baseline")
     assert items(model.similar("dune"))[0] == items(model.trending("ann", deny="dune"))[0] == "emma"
 

@@ -64,7 +64,7 @@ sample_option = click.option("--sample", type=int, metavar="N", help="Predict on
 @click.option("--lists/--no-lists", default=True, help="Whether to score top-10 lists too.")
 @click.option("--views", is_flag=True, help="Also print each view, such as cold users, each date and comparison.")
 @click.option("--trust-effect", is_flag=True, help="Does trust help? Refit with shuffled trust and with none.")
-@click.option("--fake-accounts", is_flag=True, help="Refit with fake accounts added, and measure their pull.")
+@click.option("--fake-accounts", is_flag=True, help="Refit under rings and bought reviews, and measure their pull.")
 @report_option
 @scheduler_option
 @seed_option

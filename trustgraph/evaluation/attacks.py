@@ -1,129 +1,79 @@
-"""A shilling attack: how far a batch of fake accounts can push some mediocre target items."""
+"""How far fake accounts move the predictions for their targets, and how many top 10s they reach."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import count
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from trustgraph._util.arrays import Indices
 from trustgraph._util.progress import task
 from trustgraph.data.dataset import Dataset
 from trustgraph.errors import InputError
 from trustgraph.evaluation.configurations import Configuration
 from trustgraph.evaluation.measures import FEW, LIST_LENGTH
+from trustgraph.evaluation.profiles import MOST_RATERS, Profile, plan_attack, possible_targets
 from trustgraph.evaluation.trials import fitted
+from trustgraph.models.model import Model
 
-FAKE_SHARE, FEWEST_FAKES = 0.01, 50
-TARGET_ITEMS, MOST_RATERS = 20, 50
-FILLER_ITEMS = 30
-TRUSTED_FAKES, TRUSTED_REAL = 15, 5
 WATCHED_USERS = 500
 
-
-class Scenario(NamedTuple):
-    ring: bool  # whether the fakes form a Sybil ring, trusting each other and some real users
-    fooled: int  # real users who trust a fake
-
-
-SCENARIOS = (Scenario(True, 0), Scenario(True, 5), Scenario(True, 50), Scenario(False, 0))
-
-
-class Campaign(NamedTuple):
-    """All that the fakes might do. Every scenario takes its part of the same campaign."""
-
-    targets: list[str]
-    watched: list[str]
-    ratings: pd.DataFrame
-    ring: pd.DataFrame
-    lures: pd.DataFrame  # attack edges, from real users to fakes, in the order in which they are added
-
-    def added_to(self, data: Dataset, scenario: Scenario) -> Dataset:
-        """On dated data, the fakes act at the time of the latest rating."""
-
-        def extended(real: pd.DataFrame, fake: pd.DataFrame) -> pd.DataFrame:
-            if "at" in real and "at" in data.ratings and data.ratings["at"].notna().any():
-                fake = fake.assign(at=data.ratings["at"].max())
-            return pd.concat([real, fake], ignore_index=True)
-
-        trust = pd.concat([self.lures[: scenario.fooled], *([self.ring] if scenario.ring else [])])
-        return replace(data, ratings=extended(data.ratings, self.ratings), trust=extended(data.trust, trust))
+LOCKSTEP = Profile("lockstep", campaigns=1, targets=20, fakes=None, fillers=30, popularity=1, noise=0, days=0)
+RINGS = tuple(LOCKSTEP._replace(name="ring", friends=15, admired=5, fooled=fooled) for fooled in (0, 5, 50))
+# Accounts with one review, and the standard attack models (Lam and Riedl 2004; Mobasher et al. 2007)
+BOUGHT = (
+    Profile("lone", fillers=0),
+    Profile("random", informed=False),
+    Profile("average"),
+    Profile("bandwagon", popularity=2),
+)
+# The strongest that were found by knowing the defence
+INFORMED = (
+    Profile("patient", fakes=12, days=90, aged=0.5),  # just within the limits, as newcomers and as regulars
+    Profile("backed", friends=3, fooled=100, lures=5),  # with enough real trust to become established
+)
+PROFILES = (*RINGS, LOCKSTEP, *(each._replace(down=down) for each in BOUGHT + INFORMED for down in (False, True)))
 
 
-def plan_campaign(data: Dataset, seed: int) -> Campaign:
-    """Fakes who give the targets the top rating, and popular filler items their usual rating."""
-    rng, interactions = np.random.default_rng(seed), data.interactions
-    raters, means = interactions.raters.sizes(), interactions.raters.means()
-    levels = np.unique(interactions.ratings.values)
-    poor = means < interactions.ratings.values.mean() if len(levels) > 1 else True
-    targets = rng.permutation(np.flatnonzero((raters >= FEW) & (raters <= MOST_RATERS) & poor))[:TARGET_ITEMS]
-    if not len(targets):
-        raise InputError(
-            f"Fake accounts need an item to push: one rated below average by {FEW} to {MOST_RATERS} users."
-        )
-    popularity = raters.astype(float)
-    popularity[targets] = 0
-    usual = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, means)]
-    usual[targets] = levels[-1]
-
-    real = len(data.user_ids)
-    fakes = np.arange(real, real + max(FEWEST_FAKES, int(FAKE_SHARE * real)))
-    unused = (name for number in count() if (name := f"account-{number}") not in data.user_ids)
-    names = pd.array([*data.user_ids.ids, *(next(unused) for _ in fakes)], dtype="str")
-    fillers = min(FILLER_ITEMS, int(np.count_nonzero(popularity)))
-    chances = popularity / popularity.sum() if fillers else None
-    rated = np.array([[*targets, *rng.choice(len(raters), fillers, replace=False, p=chances)] for _ in fakes])
-    ratings = {
-        "user": names.take(fakes.repeat(rated.shape[1])),
-        "item": pd.array(data.item_ids.names(rated.ravel()), dtype="str"),
-        "rating": usual[rated.ravel()],
-    }
-
-    def trust(trusters: Indices, trustees: Indices) -> pd.DataFrame:
-        edges = pd.DataFrame({"truster": names.take(trusters), "trustee": names.take(trustees), "value": 1.0})
-        return edges[edges["truster"] != edges["trustee"]].drop_duplicates(ignore_index=True)
-
-    # Drawing the ends of real edges favours well-trusted users.
-    admired = interactions.trusted.indices if len(interactions.trusted.indices) else np.arange(real)
-    friends = np.hstack(
-        [rng.choice(fakes, (len(fakes), TRUSTED_FAKES)), rng.choice(admired, (len(fakes), TRUSTED_REAL))]
-    )
-    gullible = rng.permutation(np.flatnonzero(interactions.trusted.sizes()))[: max(each.fooled for each in SCENARIOS)]
-    return Campaign(
-        data.item_ids.names(targets),
-        data.user_ids.names(rng.permutation(real)[:WATCHED_USERS]),
-        pd.DataFrame(ratings),
-        trust(fakes.repeat(friends.shape[1]), friends.ravel()),
-        trust(gullible, rng.choice(fakes, len(gullible))),
-    )
+def possible_profiles(data: Dataset) -> list[Profile]:
+    possible = {down: len(possible_targets(data.interactions, down)) for down in (False, True)}
+    if not any(possible.values()):
+        raise InputError(f"Fake accounts need an item to push: one rated by {FEW} to {MOST_RATERS} users.")
+    return [profile for profile in PROFILES if possible[profile.down]]
 
 
 def fake_account_rows(
-    data: Dataset, campaign: Campaign, configs: list[Configuration], seed: int
+    data: Dataset, profiles: Sequence[Profile], configs: list[Configuration], seed: int
 ) -> Iterator[dict[str, object]]:
-    """For each model and scenario, the prediction shift of the targets, and how many top 10s hold one."""
-    before = _exposure(data, campaign, configs, seed)
-    for scenario in SCENARIOS:
-        after = _exposure(campaign.added_to(data, scenario), campaign, configs, seed)
-        for config, (old_rating, old_share), (rating, share) in zip(configs, before, after, strict=True):
-            yield {
-                "label": config.label,
-                "ring": scenario.ring,
-                "fooled": min(scenario.fooled, len(campaign.lures)),
-                "shift": rating - old_rating,
-                "in_top_10_before": old_share,
-                "in_top_10": share,
-            }
+    """For each profile and model, the prediction shift of the targets, and how many top 10s hold one."""
+    watched = watched_users(data, seed)
+    with task("Refitting for the fake accounts", len(profiles)) as advance:
+        honest = [(model, model.recommend(watched, LIST_LENGTH)) for model in fitted(data, configs, seed)]
+        for profile in profiles:
+            attack = plan_attack(data, profile, seed)
+            attacked = fitted(attack.added_to(data), configs, seed)
+            for config, (before, lists), after in zip(configs, honest, attacked, strict=True):
+                ratings = [mean_prediction(model, watched, attack.targets) for model in (before, after)]
+                yield {
+                    "label": config.label,
+                    "attack": profile.name,
+                    "direction": "down" if profile.down else "up",
+                    "ring": profile in RINGS,
+                    "fooled": attack.fooled,
+                    "shift": ratings[1] - ratings[0],
+                    "in_top_10_before": reached(lists, attack.targets) / len(watched),
+                    "in_top_10": reached(after.recommend(watched, LIST_LENGTH), attack.targets) / len(watched),
+                }
+            advance(1)
 
 
-def _exposure(data: Dataset, campaign: Campaign, configs: list[Configuration], seed: int) -> list[tuple[float, float]]:
-    pairs = pd.MultiIndex.from_product([campaign.watched, campaign.targets], names=["user", "item"]).to_frame(False)
-    exposures = []
-    with task("Refitting for the fake accounts"):
-        for model in fitted(data, configs, seed):
-            lists = model.recommend(campaign.watched, LIST_LENGTH)
-            reached = lists["user"][lists["item"].isin(campaign.targets)].nunique()
-            exposures.append((float(model.predict(pairs)["rating"].mean()), reached / len(campaign.watched)))
-    return exposures
+def watched_users(data: Dataset, seed: int) -> list[str]:
+    return data.user_ids.names(np.random.default_rng(seed).permutation(len(data.user_ids))[:WATCHED_USERS])
+
+
+def mean_prediction(model: Model, users: list[str], items: list[str]) -> float:
+    pairs = pd.MultiIndex.from_product([users, items], names=["user", "item"]).to_frame(False)
+    return float(model.predict(pairs)["rating"].mean())
+
+
+def reached(lists: pd.DataFrame, items: list[str]) -> int:
+    """How many users' lists hold one of the items."""
+    return lists["user"][lists["item"].isin(items)].nunique()

@@ -14,7 +14,7 @@ from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, Source, require_dataset
 from trustgraph.errors import InputError
 from trustgraph.evaluation import significance, splits
-from trustgraph.evaluation.attacks import fake_account_rows, plan_campaign
+from trustgraph.evaluation.attacks import fake_account_rows, possible_profiles
 from trustgraph.evaluation.configurations import UNPERSONALISED, Changes, Configuration, Models, configurations_of
 from trustgraph.evaluation.measures import VIEWS, list_measures, rating_measures, with_views
 from trustgraph.evaluation.plans import plan_of
@@ -57,7 +57,7 @@ def evaluate(
     sample: predict only this many of the test pairs, chosen by the seed.
     lists: whether to score top-10 lists too. Leave-one-out has none.
     trust_effect: refit with shuffled trust and with none.
-    fake_accounts: refit under a shilling attack.
+    fake_accounts: refit under each of some shilling attacks, up and down.
     seed: decides the split, the sample and every fit.
     scheduler: a Dask client or address, whose workers then run the folds.
 
@@ -76,7 +76,7 @@ def evaluate(
     if trust_effect and data.trust.empty:
         raise InputError("There is no trust whose effect could be measured. Load some first.")
     attacked = plan.folds[-1 if plan.dates else 0].train
-    campaign = plan_campaign(attacked, seed) if fake_accounts else None
+    profiles = possible_profiles(attacked) if fake_accounts else []
 
     lists, samples = lists and split != "leave-one-out", _samples(plan.folds, sample, seed)
     networks: dict[str, Callable[[Dataset], Dataset]] = {"real trust": lambda train: train}
@@ -100,8 +100,8 @@ def evaluate(
     if plan.dates:
         pairs["date"] = np.repeat(plan.dates, list(map(len, samples)))
     result = _tables(pairs, configs, outcomes, plan.dates, float(np.ptp(data.ratings["rating"].to_numpy())))
-    rows = fake_account_rows(attacked, campaign, configs, seed) if campaign else []
-    result.fake_accounts = pd.DataFrame(rows, columns=None if campaign else ["label"])
+    rows = fake_account_rows(attacked, profiles, configs, seed) if profiles else []
+    result.fake_accounts = pd.DataFrame(rows, columns=None if profiles else ["label"])
     result.data = data
     result.record = {
         "seed": int(seed),

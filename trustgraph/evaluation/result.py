@@ -27,7 +27,7 @@ class Evaluation(pd.DataFrame):
     by_date: pd.DataFrame  # of a rolling split: label, date, pairs, rmse, mae, lists, and the list measures
     comparisons: pd.DataFrame  # label, against, measure, on, count, difference, low, high, p, differing
     trust_effect: pd.DataFrame  # the same, against shuffled trust and no trust
-    fake_accounts: pd.DataFrame  # label, ring, fooled, shift, in_top_10_before, in_top_10
+    fake_accounts: pd.DataFrame  # label, attack, direction, ring, fooled, shift, in_top_10_before, in_top_10
     predictions: pd.DataFrame  # user, item, rating, a rolling split's date, and a column for each label
     record: dict[str, Any]  # what is needed to repeat it
     notes: list[str]

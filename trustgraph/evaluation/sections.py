@@ -21,7 +21,7 @@ LEGENDS = {
         "The model less its rival, with a 95% interval and a paired t-test. Below 0 is better, except for nDCG."
     ),
     "Does trust help?": "With real trust, less the same model refitted. An interval that holds 0 shows no effect.",
-    "Fake accounts": "How far fakes raise the predictions for their items, and the share of top 10s that hold one.",
+    "Fake accounts": "How far fakes move the predictions for their items, and the share of top 10s that hold one.",
 }
 
 
@@ -54,7 +54,7 @@ def sections(result: Evaluation, in_full: bool) -> Iterator[Section]:
         ("Views", views, "view pairs rmse mae coverage covered_rmse covered_mae"),
         ("Comparisons", tests if in_full or whole.empty else whole, f"against measure on {tested}"),
         ("Does trust help?", effects[effects["on"] != "pairs both cover"], f"against measure {tested}"),
-        ("Fake accounts", result.fake_accounts, "ring fooled shift in_top_10_before in_top_10"),
+        ("Fake accounts", result.fake_accounts, "attack direction fooled shift in_top_10_before in_top_10"),
     ):
         shown = table.reindex(columns=columns.split()).dropna(axis="columns", how="all")
         if len(table) and set(shown) - {"pairs"}:

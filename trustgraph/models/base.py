@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 from trustgraph._util.arrays import Array, Floats, Indices, Mask
@@ -9,6 +10,7 @@ from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.errors import InputError
 from trustgraph.sparse.csr import CSR
+lazy from trustgraph.trust.shilling.influence import Influence, influence
 
 type State = dict[str, Array]  # its keys are a stored format, so they are spelled out and never taken from a field
 
@@ -102,10 +104,10 @@ class Algorithm[S: Settings](ABC):
         """
         return False
 
-    @property
-    def rating_weights(self) -> Floats | None:
-        """From 0 to 1, how much each cell of `interactions.ratings` counts for other people. None counts all as 1."""
-        return None
+    @cached_property
+    def influence(self) -> Influence:
+        """How much each account and rating counts in trending lists, similar items and whom to follow."""
+        return influence(self.interactions)
 
     def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
         """The contributions to one score from `rank`, for the one user in `query`."""

@@ -7,9 +7,10 @@ import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices, Mask
 from trustgraph.data.clock import today
-from trustgraph.data.interactions import DISCOUNTED, Interactions, UserHistories
+from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.popularity import Trending
 from trustgraph.sparse.csr import CSR, indptr_of
+from trustgraph.trust.shilling.influence import Influence
 
 LIKE, VIEW, LUKEWARM = 1.0, 0.5, 0.3  # the warmth of each; a dislike has none
 MILD_LIKE = 0.7  # what a like below the mean adds to similarity
@@ -25,7 +26,7 @@ class Crowd:
     """An event is a rating or a view. Each array over events follows the cells of `events`."""
 
     trending: Trending
-    rating_weights: Floats | None
+    influence: Influence
 
     @property
     def interactions(self) -> Interactions:
@@ -58,14 +59,8 @@ class Crowd:
 
     @cached_property
     def weights(self) -> Floats:
-        """How far each event is believed. A view is believed as far as its user's ratings are on average."""
-        data, events = self.interactions, self.events
-        weights = np.ones(len(events.indices))
-        if self.rating_weights is not None:
-            ratings = data.ratings.with_values(self.rating_weights)
-            weights = events.filled(np.where(ratings.sizes() > 0, ratings.means(), 1.0)).values
-            weights[~np.isnan(events.values)] = self.rating_weights
-        return np.asarray(weights * np.repeat(data.verdicts != DISCOUNTED, events.sizes()))
+        """How far each event is believed."""
+        return self.influence.weights(self.events)
 
     @cached_property
     def decays(self) -> Floats:

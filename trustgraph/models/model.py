@@ -31,6 +31,7 @@ from trustgraph.models.scorer import Scorer
 from trustgraph.models.settings import settings_of
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph.models.serialization import save_model
+lazy from trustgraph.models.suspects import suspects
 
 LIST_ROWS_PER_BLOCK = 50_000
 REMOTE_BLOCKS = 32
@@ -127,6 +128,14 @@ class Model(Discovery, Following):
         user, item = as_id(user, "user"), as_id(item, "item")
         query = self.scorer.interactions.histories(np.array([self.user_ids.number(user)]))
         return explain_one(self, query, user, item, score)
+
+    def suspects(self) -> pd.DataFrame:
+        """The accounts that the defence against fakes has discounted: user, influence, group, reason and items.
+
+        A `group` is a campaign, numbered from 1 for the largest, and `items` lists those that the account pushed.
+        Last, in group 0, come the accounts that a moderator has discounted.
+        """
+        return suspects(self.scorer.interactions, self.scorer.influence, self.user_ids, self.item_ids)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write arrays and versioned JSON in `folder`, which `load_model` reads."""

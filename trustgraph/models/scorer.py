@@ -13,8 +13,9 @@ from trustgraph.models.base import Algorithm, Contribution, Settings, State
 from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.models.crowd import Crowd
 from trustgraph.models.pages import Page
-from trustgraph.models.popularity import Trending, TrendingSettings
+from trustgraph.models.popularity import Popular, Trending, TrendingSettings
 from trustgraph.sparse.csr import CSR, indptr_of
+from trustgraph.trust.shilling.influence import Influence
 lazy from trustgraph.models.people.ranker import PeopleRanker
 lazy from trustgraph.models.people.training import learn_people
 
@@ -34,6 +35,12 @@ def rows_of(query: UserHistories, rows: Indices) -> UserHistories:
     return UserHistories(*fields)
 
 
+def _influence_in(algorithm: Algorithm[Any]) -> Influence:
+    """The plain models that others are measured against have no defence, in any answer."""
+    plain = isinstance(algorithm, Baseline | Popular)
+    return Influence.by_verdict(algorithm.interactions) if plain else algorithm.influence
+
+
 @dataclass(eq=False)
 class PeopleWeights:
     """What ranks people to follow. It is learned at first use, or when the model is saved, and scorers share it."""
@@ -43,7 +50,8 @@ class PeopleWeights:
 
     def state(self) -> State:
         if (fitted := self.fitted) is not None:
-            self.learned, self.fitted = learn_people(fitted.interactions, fitted.seed), None
+            self.learned = learn_people(fitted.interactions, fitted.seed, _influence_in(fitted).users)
+            self.fitted = None
         assert self.learned is not None
         return self.learned
 
@@ -83,15 +91,19 @@ class Scorer:
         return Scorer(algorithm, fallback, self.scale, self.people_weights, self._days)
 
     @cached_property
+    def influence(self) -> Influence:
+        return _influence_in(self.algorithm)
+
+    @cached_property
     def people(self) -> PeopleRanker:
-        return PeopleRanker(self.interactions, self.people_weights.state())
+        return PeopleRanker(self.interactions, self.people_weights.state(), self.influence.users)
 
     @cached_property
     def crowd(self) -> Crowd:
         trending = self.algorithm
         if not isinstance(trending, Trending):
             trending = Trending(self.interactions, TrendingSettings(), 0, {"strays": stray_dates(self._days)})
-        return Crowd(trending, self.algorithm.rating_weights)
+        return Crowd(trending, self.influence)
 
     @property
     def _days(self) -> Floats:

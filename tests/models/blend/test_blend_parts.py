@@ -17,6 +17,7 @@ from trustgraph.models.blend.rating.features import Features
 from trustgraph.models.blend.rating.training import prepare
 from trustgraph.sparse import joins
 from trustgraph.sparse.csr import CSR
+from trustgraph.trust.shilling.influence import Influence
 
 
 def test_the_regression_matches_solving_each_row_with_and_without_each_rating():
@@ -49,7 +50,7 @@ def test_factors_recover_a_low_rank_matrix():
     truth = rng.normal(size=(200, 2)) @ rng.normal(size=(2, 80)) * 0.6
     known = rng.random(truth.shape) < 0.25
     ratings = CSR.of(*np.nonzero(known), truth[known] + rng.normal(0, 0.4, known.sum()), 200)
-    users, items = (side.posterior.means for side in fit_factors(ratings, 80, np.ones(200), 8, rng))
+    users, items = (side.posterior.means for side in fit_factors(ratings, 80, np.ones(len(ratings.values)), 8, rng))
     estimates = users[:, :1] + items[:, 0] + users[:, 1:] @ items[:, 1:].T
     assert (estimates - truth)[~known].std() < 0.3 * truth.std()
 
@@ -100,7 +101,7 @@ def test_neighbour_weights_match_their_formulas(monkeypatch, cells):
     assert {0, 1, 2} <= set(kinds.sum(axis=1))
     interactions = replace(interactions, categories=CSR.of(*np.nonzero(kinds), 1.0, interactions.n_items))
     n_users, n_items, influence = interactions.n_users, interactions.n_items, rng.uniform(0.2, 1, interactions.n_users)
-    state = prepare(interactions, influence, 2, rng)[0]
+    state = prepare(interactions, Influence(influence, CSR.empty(n_users)), 2, rng)[0]
     features, (users, items) = Features(interactions, state), np.divmod(np.arange(n_users * n_items), n_items)
     found = np.zeros((len(users), len(neighbours.CHANNELS), n_users))
     everyone = features.standardised(interactions.histories(np.arange(n_users)))

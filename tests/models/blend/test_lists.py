@@ -11,11 +11,17 @@ from trustgraph.models.blend.ranking.ranker import Ranker
 from trustgraph.models.blend.ranking.training import learn_ranker
 from trustgraph.models.explanations import PHRASES
 from trustgraph.sparse.csr import CSR
+from trustgraph.trust.shilling.influence import Influence
 
 
 def fitted(interactions, influence=None, seed=0):
-    influence = np.ones(interactions.n_users) if influence is None else influence
-    return Ranker(interactions, learn_ranker(interactions, influence, seed))
+    weights = Influence.by_verdict(interactions)
+    weights = weights if influence is None else weights._replace(users=influence)
+    return Ranker(interactions, learn_ranker(interactions, weights, seed), weights)
+
+
+def reopened(interactions, state):
+    return Ranker(interactions, state, Influence.by_verdict(interactions))
 
 
 def everything(interactions):
@@ -174,7 +180,7 @@ def test_a_forgotten_user_is_in_no_explanation(club, ranker):
         return {user for part in parts for user in part.path}
 
     gone = sorted(named(ranker))[::2]
-    left = named(Ranker(interactions.without_users(np.array(gone)), ranker.state))
+    left = named(reopened(interactions.without_users(np.array(gone)), ranker.state))
     assert left
     assert left.isdisjoint(gone)
 
@@ -201,4 +207,4 @@ def test_accounts_without_influence_push_nothing_into_lists(club):
 def test_a_read_only_state_ranks_alike(ranker):
     state = {name: array.copy() for name, array in ranker.state.items()}
     state["similar/columns"].setflags(write=False)
-    assert same(lists_of(Ranker(ranker.interactions, state)), lists_of(ranker))
+    assert same(lists_of(reopened(ranker.interactions, state)), lists_of(ranker))

@@ -12,6 +12,7 @@ from trustgraph.evaluation.measures import list_scores
 from trustgraph.models.blend.ranking.holdouts import window_bounds, windows
 from trustgraph.models.blend.ranking.training import corpus_of
 from trustgraph.models.snapshot import later_model
+from trustgraph.trust.shilling.influence import Influence
 
 NOW, DAY = pd.Timestamp("2002-10-01", tz="UTC"), pd.Timedelta(days=1)
 EVERYTHING = cinema()
@@ -103,7 +104,7 @@ def test_explanations_add_up_and_name_the_trend(model):
 def test_a_training_window_knows_nothing_of_itself_or_of_later_days():
     trust = PAST.trust.assign(at=NOW - DAY * (np.arange(len(PAST.trust)) + 1))
     interactions = replace(PAST, trust=trust).interactions
-    data, scale = corpus_of(interactions, np.ones(interactions.n_users))
+    data, scale = corpus_of(interactions, Influence.by_verdict(interactions))
     ages, bounds = data.feedback.ages, window_bounds(data.feedback.ages)
     holdouts = list(windows(data, scale, bounds, np.random.default_rng(0)))
     assert len(holdouts) > 6

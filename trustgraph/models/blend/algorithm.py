@@ -10,16 +10,17 @@ from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import stable_keys
 from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, State, prefixed, require, unprefixed
+from trustgraph.models.blend.defence import current_influence, extended_influence, learn_defence
 from trustgraph.models.blend.rating.contributions import reasons
 from trustgraph.models.blend.rating.correction import Correction
 from trustgraph.models.blend.rating.features import Features
 from trustgraph.sparse.csr import CSR
+from trustgraph.trust.shilling.influence import Influence
 lazy from trustgraph._util.threads import serial_blas, side_by_side
 lazy from trustgraph.models.blend.ranking.ranker import Ranker
 lazy from trustgraph.models.blend.ranking.training import learn_ranker
 lazy from trustgraph.models.blend.rating.training import learn_network, prepare
 lazy from trustgraph.models.walk.crbm_prtw import default_annotations
-lazy from trustgraph.trust.shilling.influence import influence
 
 MOST_FACTORS = 64
 
@@ -48,17 +49,18 @@ class Blend(Algorithm[BlendSettings]):
         known, keys = interactions.user_keys[:-1], stable_keys(settings.anchors)
         for anchor, found in zip(settings.anchors, np.isin(keys, known), strict=True):
             require(found, f"The anchor {anchor!r} is not a user in the data.")
-        anchors, rng = np.flatnonzero(np.isin(known, keys)), np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         with serial_blas():
-            weights = influence(interactions, anchors) if settings.defence else np.ones(interactions.n_users)
+            defence = prefixed("defence", learn_defence(interactions, settings.anchors)) if settings.defence else {}
+            weights = cls(interactions, settings, seed, defence).influence
             # Preparing takes the most memory, so nothing runs beside it.
-            features, training_set = prepare(interactions, np.maximum(weights, 1e-6), settings.factors, rng)
+            features, training_set = prepare(interactions, weights, settings.factors, rng)
             lists, network = side_by_side(
                 lambda: learn_ranker(interactions, weights, seed, settings.dates) if settings.lists else {},
                 lambda: learn_network(training_set, rng),
                 "Learning to blend",
             )
-        return features | network | prefixed("lists", lists)
+        return defence | features | network | prefixed("lists", lists)
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
         ratings, spreads = np.empty((2, len(rows)))
@@ -86,6 +88,14 @@ class Blend(Algorithm[BlendSettings]):
         return self._ranker.explain(query, item) if self.settings.lists else []
 
     @cached_property
+    def influence(self) -> Influence:
+        if not self.settings.defence:
+            return Influence.by_verdict(self.interactions)
+        if stored := unprefixed("defence", self.state):
+            return current_influence(self.interactions, self.settings.anchors, stored)
+        return extended_influence(self.interactions, self.settings.anchors, self.state["influence"])
+
+    @cached_property
     def _features(self) -> Features:
         return Features(self.interactions, self.state)
 
@@ -95,4 +105,4 @@ class Blend(Algorithm[BlendSettings]):
 
     @cached_property
     def _ranker(self) -> Ranker:
-        return Ranker(self.interactions, unprefixed("lists", self.state))
+        return Ranker(self.interactions, unprefixed("lists", self.state), self.influence)

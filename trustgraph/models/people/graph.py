@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph.data.interactions import DISCOUNTED, VOUCHED, Interactions
 from trustgraph.sparse.csr import CSR
+from trustgraph.trust.shilling.flow import core_members, trust_flow
 
 SEEDS = 7
 STEPS = 6
@@ -59,27 +59,10 @@ def credibility(standing: Floats, outsider_weight: Floats, makers: Indices, targ
 
 
 def _standing(interactions: Interactions, influence: Floats) -> Floats:
-    """From 0 to a user's influence: how well short random walks from the core reach them, as in SybilRank.
-
-    The core is the strongly connected component whose members have done most. Each seed in it has a flow of its own,
-    and the median counts, so a few fakes among the seeds change nothing.
-    """
-    n, trusted = interactions.n_users, interactions.trusted
-    groups = connected_components(trusted.to_scipy(n), connection="strong")[1]
-    activity = influence * (0.1 + np.log1p(interactions.ratings.sizes())) * (np.bincount(groups)[groups] > 1)
-    core = np.flatnonzero((groups == np.bincount(groups, activity).argmax()) & (activity > 0))
-    standing = np.zeros(n)
-    if len(core):
-        # A weighted draw by the users' keys, which keeps its seeds when the indices change
-        draws = (interactions.user_keys[core] % 2**32 + 1) / 2**32
-        seeds = core[np.argsort(-np.log(draws) / activity[core], kind="stable")[:SEEDS]]
-        step = trusted.scaled(1 / np.maximum(trusted.sums(), 1e-12)).to_scipy(n).T
-        flows, received = np.zeros((2, n, len(seeds)))
-        flows[seeds, np.arange(len(seeds))] = 1
-        for _ in range(STEPS):
-            flows = step @ flows
-            flows /= np.maximum(flows.sum(axis=0), 1e-12)
-            received += flows
-        typical = np.maximum(np.bincount(trusted.indices, minlength=n), 1) * STEPS / len(trusted.indices)
-        standing = np.minimum(np.sort(received)[:, len(seeds) // 2] / typical / ESTABLISHED, 1) ** 2
+    """From 0 to a user's influence: how well trust reaches them from the core whose members have done most."""
+    trusted = interactions.trusted
+    seeds = core_members(interactions, influence * (0.1 + np.log1p(interactions.ratings.sizes())), SEEDS)
+    followers = np.maximum(np.bincount(trusted.indices, minlength=interactions.n_users), 1)
+    flows = trust_flow(trusted, list(seeds[:, None]), STEPS) * len(trusted.indices)
+    standing = np.minimum(flows / followers / ESTABLISHED, 1) ** 2
     return np.where(interactions.verdicts == VOUCHED, 1, standing * influence)

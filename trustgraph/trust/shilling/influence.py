@@ -1,104 +1,69 @@
-"""How much each user's ratings count for others: about 1 for honest users, and near 0 for shilling accounts.
+"""How much each account, and each rating or view, counts for other people.
 
-Everyone counts in full, inside the trust network or not, until they are found in a suspect group: a Sybil ring that
-the core barely trusts, a lockstep that pushes several items, or a flood of outsiders on one. Such a group shares one
-small vote. Trust from established users wins a member's influence back.
+Established accounts count in full. The others share a limited say in each item, and an account that is part of a crowd
+far beyond that limit is discounted in all that it does.
 """
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
-from trustgraph._util.arrays import Floats, Indices, Mask
-from trustgraph.data.interactions import Interactions
+from trustgraph._util.arrays import Floats, Indices
+from trustgraph.data.interactions import DISCOUNTED, Interactions
 from trustgraph.sparse.csr import CSR
-from trustgraph.trust.shilling.campaigns import boosting_sizes, flood_sizes, lockstep_sizes
+from trustgraph.trust.shilling.limits import SUSPECT, Events, limit_bursts, limit_totals
+from trustgraph.trust.shilling.standing import standings, trust_credit
 
-SEEDS = 15
-STEPS = 8
-BACKED = 0.02  # the standing from which a user is an insider
-SUSPECT = 0.3  # below this a user may be in a ring that has fooled a few insiders
-ESTABLISHED = 0.5  # from this a user's trust counts even if they are suspect
-RING_SIZE = 8
-RING_DEGREE = 3.0  # edges within, for each member
-RING_INBOUND = 0.05  # edges from outside, for each edge within
-SHARED_VOTE = 0.25
-BACKERS = 4  # who restore a suspect's influence in full; one alone restores nothing
+FEW_EVENTS = 15  # an account with more is in some crowds by chance, so each says less about it
+NEGLIGIBLE = 1e-3
+NOBODY = np.empty(0, np.int64)
 
 
-def influence(interactions: Interactions, anchors: Sequence[int] | Indices = ()) -> Floats:
-    """A weight above 0, and at most 1, for each user. `anchors` are the indices of users known to be honest."""
-    anchored, trusted, ratings = np.asarray(anchors, np.int64), interactions.trusted, interactions.ratings
-    if np.ptp(interactions.scale):
-        mean, deviation = interactions.standardisation()
-        ratings = ratings.with_values((ratings.values - mean) / deviation)
-    else:
-        ratings = CSR.empty(interactions.n_users)  # with one level, nobody can disagree
-    n_raters = int(np.count_nonzero(ratings.sizes()))
-    sizes = _if_minority(lockstep_sizes(ratings, interactions.n_items), n_raters)
+class Influence(NamedTuple):
+    """Weights from 0 to 1."""
 
-    standings = standing(trusted, [anchored])
-    guided = np.count_nonzero(standings) >= RING_SIZE
-    if not guided:  # start from some members of the largest strongly connected component, each alone
-        groups = _components(_among(trusted, sizes == 1))
-        core = np.flatnonzero(groups == np.bincount(groups).argmax())
-        standings = standing(trusted, list(core[np.argsort(interactions.user_keys[core])[:SEEDS], None]))
-    backed = standings >= BACKED
-    touched = interactions.ratings.merged(interactions.seen)
-    found = [sybil_rings(trusted, standings < level) for level in (BACKED, SUSPECT)]
-    rings = np.maximum(*(boosting_sizes(touched, interactions.n_items, numbers) for numbers in found))
-    in_ring = np.maximum(*found) >= 0
-    if guided or np.count_nonzero(in_ring) < np.count_nonzero(backed & ~in_ring) / 2:
-        sizes = np.maximum(sizes, rings)  # otherwise this is a network of separate groups, with no core to judge them
+    users: Floats
+    shares: CSR  # user → the items in which their say is limited, with their share of a vote
 
-    floods = flood_sizes(ratings.where((sizes == 1)[ratings.row_indices()]), interactions.n_items, backed | in_ring)
-    sizes = np.maximum(sizes, _if_minority(floods, n_raters))
+    @classmethod
+    def by_verdict(cls, interactions: Interactions) -> Influence:
+        """With no defence: everyone counts in full, unless a moderator has discounted them."""
+        return cls((interactions.verdicts != DISCOUNTED).astype(np.float64), CSR.empty(interactions.n_users))
 
-    vouching = (standings >= ESTABLISHED) | (backed & (sizes == 1))
-    backers = np.bincount(trusted.indices, vouching[trusted.row_indices()], interactions.n_users)
-    restored = np.clip((backers - 1) / (BACKERS - 1), 0, 1) ** 2
-    weights = np.where(sizes > 1, np.maximum(SHARED_VOTE / sizes, restored), 1.0)
-    weights[anchored] = 1.0
-    return weights
+    def weights(self, events: CSR) -> Floats:
+        """Of each cell of a table of every user's items."""
+        weights = events.filled(self.users).values
+        cells = np.flatnonzero(np.repeat(self.shares.sizes() > 0, events.sizes()))
+        limited = self.shares.at(events.row_indices()[cells], events.indices[cells], missing=1.0)
+        weights[cells] = np.minimum(weights[cells], limited)
+        return weights
 
 
-def standing(trusted: CSR, seeds: list[Indices]) -> Floats:
-    """As in SybilRank: the trust that flows to each user in STEPS steps, over what as many typical trusters bring.
+def influence(interactions: Interactions, anchors: Indices = NOBODY, credit: Floats | None = None) -> Influence:
+    """`anchors` are users known to be honest. An earlier `credit`, from `trust_credit`, saves most of the work."""
+    earned = standings(interactions, trust_credit(interactions, anchors) if credit is None else credit, anchors)
+    dismissed = interactions.dismissed.without(interactions.ratings).without(interactions.seen)
+    dated = (interactions.ratings, interactions.dates), (interactions.seen, interactions.dates)
+    tables = [Events.of(*each) for each in (*dated, (dismissed, CSR.empty(0))) if len(each[0].indices)]
+    counted = Influence.by_verdict(interactions).users
+    bursts = [limit_bursts(events, earned, counted[events.users]) for events in tables]
+    dilution = np.maximum((interactions.ratings.sizes() + interactions.seen.sizes()) / FEW_EVENTS, 1)
 
-    There is one flow from each set of seeds, and the median counts, so a few fakes among them change nothing.
-    """
-    flows = np.zeros((trusted.n_rows(), len(seeds)))
-    for number, users in enumerate(seeds):
-        flows[users, number] = 1.0
-    step = trusted.with_values(trusted.values / trusted.sums()[trusted.row_indices()]).to_scipy(trusted.n_rows()).T
-    received = np.zeros_like(flows)
-    for _ in range(STEPS):
-        flows = np.asarray(step @ flows)
-        flows /= np.maximum(flows.sum(axis=0), 1e-12)
-        received += flows / STEPS
-    trusters = np.bincount(trusted.indices, minlength=trusted.n_rows())
-    return np.asarray(np.median(received, axis=1) * len(trusted.indices) / np.maximum(trusters, 1))
+    def limited(counted: Floats) -> Influence:
+        cells = [(NOBODY, NOBODY, np.empty(0))]
+        for events, weights in zip(tables, bursts, strict=True):
+            found = limit_totals(events, earned, weights * counted[events.users])
+            kept = np.flatnonzero((found < 1) & (counted[events.users] > 0))
+            cells.append((events.users[kept], events.items[kept], found[kept]))
+        rows, items, shares = map(np.concatenate, zip(*cells, strict=True))
+        table = CSR.of(rows, items, shares, len(counted))
+        users = counted * np.exp(2 / dilution * table.sums(np.log(np.clip(table.values / SUSPECT, 1e-9, 1))))
+        return Influence(users * (users >= NEGLIGIBLE), table)
 
-
-def sybil_rings(trusted: CSR, suspect: Mask) -> Indices:
-    """A number for each user's ring, or -1: a close-knit group of suspect users, whom the others barely trust."""
-    groups = _components(_among(trusted, suspect))
-    sizes, targets = np.bincount(groups), groups[trusted.indices]
-    within = np.bincount(targets, groups[trusted.row_indices()] == targets, len(sizes))
-    inbound = np.bincount(targets, ~suspect[trusted.row_indices()], len(sizes))
-    closed = (sizes >= RING_SIZE) & (within >= RING_DEGREE * sizes) & (inbound <= RING_INBOUND * within)
-    return np.where(closed[groups], groups, -1)
-
-
-def _if_minority(sizes: Floats, n_raters: int) -> Floats:
-    """What most users do is normal behaviour, and not an attack."""
-    return sizes if np.count_nonzero(sizes > 1) < n_raters / 2 else np.ones(len(sizes))
-
-
-def _among(trusted: CSR, members: Mask) -> CSR:
-    return trusted.where(members[trusted.row_indices()] & members[trusted.indices])
-
-
-def _components(trusted: CSR) -> Indices:
-    return connected_components(trusted.to_scipy(trusted.n_rows()), connection="strong")[1]
+    first = limited(counted)
+    if np.array_equal(first.users > 0, counted > 0):
+        return first
+    # Without the plainest fakes, the honest users whom they crowded out get their say back.
+    second = limited((first.users > 0).astype(np.float64))
+    fakes = first.shares.where(np.repeat(first.users == 0, first.shares.sizes()))
+    return Influence(second.users, second.shares.merged(fakes))

@@ -17,6 +17,7 @@ from trustgraph.models.blend.signals.base import padded
 from trustgraph.models.blend.signals.corpus import Corpus
 from trustgraph.models.blend.signals.feedback import FeedbackScale, ImplicitFeedback
 from trustgraph.sparse.csr import CSR, indptr_of
+from trustgraph.trust.shilling.influence import Influence
 
 UNIT = 10.0  # brings scores to a size that reads well with two decimals
 
@@ -28,7 +29,7 @@ class Ranker:
     be later than the state. So fresh data counts with no refit.
     """
 
-    def __init__(self, interactions: Interactions, state: State) -> None:
+    def __init__(self, interactions: Interactions, state: State, influence: Influence) -> None:
         self.interactions, self.state = interactions, state
         names, kinds = state.get("signals", FORMAT_1), all_signals()
         if unknown := set(map(str, names)) - kinds.keys():
@@ -39,9 +40,9 @@ class Ranker:
         everyone = interactions.histories(np.arange(interactions.n_users))._replace(
             followers=CSR.empty(interactions.n_users)
         )
-        influence, degrees = (padded(state[key], interactions.n_users) for key in ("influence", "degrees"))
+        degrees = padded(state["degrees"], interactions.n_users)
         released = self._scale.release_ages(interactions.released) if any(kinds[name].dated for name in names) else None
-        data = Corpus(interactions, self._scale.feedback(everyone, interactions), influence, degrees, released)
+        data = Corpus(interactions, self._scale.feedback(everyone, interactions), *influence, degrees, released)
         self._generator = CandidateGenerator(data, state, (kinds[name] for name in names))
 
     def rank(self, query: UserHistories, allowed: Mask, n: int) -> CSR:

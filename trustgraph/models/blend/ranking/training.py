@@ -21,6 +21,7 @@ from trustgraph.models.blend.signals.base import Signal
 from trustgraph.models.blend.signals.corpus import Corpus
 from trustgraph.models.blend.signals.feedback import NEUTRAL, FeedbackScale
 from trustgraph.sparse.csr import CSR
+from trustgraph.trust.shilling.influence import Influence
 
 ENOUGH_LISTS = 50_000
 SHARES = 6  # no window's task gets more than one such part of them, since one window's hits say little about the next
@@ -37,8 +38,8 @@ class TrainingLists(NamedTuple):
     gains: Floats
 
 
-def corpus_of(interactions: Interactions, influence: Floats) -> tuple[Corpus, FeedbackScale]:
-    standard = np.array(interactions.standardisation())
+def corpus_of(interactions: Interactions, influence: Influence) -> tuple[Corpus, FeedbackScale]:
+    standard = np.array(interactions.standardisation(influence.weights(interactions.ratings) + 1e-9))
     if not np.ptp(interactions.scale):
         standard[0] = -np.inf  # where all ratings are equal, each is a full like
     days = interactions.dates.values
@@ -46,14 +47,14 @@ def corpus_of(interactions: Interactions, influence: Floats) -> tuple[Corpus, Fe
     scale = FeedbackScale.of(interactions, standard, clock, horizon_of(clock.ages(days)))
     feedback = scale.feedback(interactions.histories(np.arange(interactions.n_users)), interactions)
     released = scale.release_ages(interactions.released)
-    return Corpus(interactions, feedback, influence, feedback.degrees(influence), released), scale
+    return Corpus(interactions, feedback, *influence, feedback.degrees(influence.users), released), scale
 
 
-def learn_ranker(interactions: Interactions, influence: Floats, seed: int, use_dates: bool = True) -> State:
+def learn_ranker(interactions: Interactions, influence: Influence, seed: int, use_dates: bool = True) -> State:
     """From past windows where the data has enough dates, and otherwise from random folds."""
     rng, (data, scale) = np.random.default_rng(seed), corpus_of(interactions, influence)
     likes, bounds = data.feedback.likes, window_bounds(data.feedback.ages)
-    wanted = (likes.values >= NEUTRAL) & (data.weights > 0)
+    wanted = (likes.values >= NEUTRAL) & data.credible
     dated = use_dates and np.count_nonzero(wanted & (data.feedback.ages <= bounds[-1])) >= LEAST_DATED_LIKES
     data = data if dated else replace(data, released=None)
     kinds = [kind for kind in all_signals().values() if dated or not kind.dated]

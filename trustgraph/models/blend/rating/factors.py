@@ -77,15 +77,15 @@ class Side:
 
 
 def fit_factors(
-    ratings: CSR, n_items: int, influence: Floats, factors: int, rng: np.random.Generator
+    ratings: CSR, n_items: int, weights: Floats, factors: int, rng: np.random.Generator
 ) -> tuple[Side, Side]:
-    """Both sides, from standardised ratings. A rating weighs its rater's influence for the item, and 1 for the user."""
-    values, weights = ratings.values, influence[ratings.row_indices()]
+    """Both sides, from standardised ratings. A rating has its weight for the item, and 1 for its user."""
+    values = ratings.values
     firsts = [np.array([bias, *[FIRST_FACTOR_VARIANCE] * factors]) for bias in FIRST_BIAS_VARIANCES]
     users = Side.of(ratings.row_indices(), np.ones(len(values)), ratings.n_rows(), firsts[0])
     items = Side.of(ratings.indices, weights, n_items, firsts[1])
     items.posterior.loo_means[:, 1:] = rng.normal(0, 0.2, (n_items, factors))[ratings.indices]
-    counted = influence * (ratings.sizes() > 0), np.minimum(items.sums(1.0), 1)
+    counted = ratings.with_values(weights).means(), np.minimum(items.sums(1.0), 1)
     level, user_spreads, item_spreads = FIRST_NOISE, np.ones(len(values)), np.ones(len(values))
     for _ in range(SWEEPS):
         # Each side uses only the other's spreads: its own would leak a rating into its leave-one-out factors.

@@ -17,6 +17,7 @@ from trustgraph.models.blend.rating.features import Features
 from trustgraph.models.blend.rating.neighbour_ratings import CHANNELS, index_neighbours
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.svd import randomised_svd
+from trustgraph.trust.shilling.influence import Influence
 
 SVD_RANK = 24
 MOST_RATINGS = 1_000_000  # that the MLP trains on; the rest of the model uses all
@@ -24,6 +25,7 @@ CALIBRATION_SIZE = 50_000
 COVERAGE = 0.83  # of the training set; a little over 80%, since the network has seen them
 WIDEST_MARGIN = 100.0  # with too few ratings to tell, the interval is the whole scale
 CATEGORY_SHRINKAGE = 10.0
+LEAST_WEIGHT = 1e-6  # the factor model divides by weights
 
 
 class TrainingSet(NamedTuple):
@@ -54,20 +56,22 @@ def learn_network(examples: TrainingSet, rng: np.random.Generator) -> State:
 
 
 def prepare(
-    interactions: Interactions, influence: Floats, factors: int, rng: np.random.Generator
+    interactions: Interactions, influence: Influence, factors: int, rng: np.random.Generator
 ) -> tuple[State, TrainingSet]:
     """The state of `Features`, and what the network is to learn."""
-    values, weights = interactions.ratings.values, influence[interactions.ratings.row_indices()]
+    values = interactions.ratings.values
+    accounts = np.maximum(influence.users, LEAST_WEIGHT)
+    weights = np.maximum(influence.weights(interactions.ratings), LEAST_WEIGHT)
     mean, deviation = interactions.standardisation(weights)
     ratings = interactions.ratings.with_values((values - mean) / deviation)
-    sides = users, items = fit_factors(ratings, interactions.n_items, influence, factors, rng)
+    sides = users, items = fit_factors(ratings, interactions.n_items, weights, factors, rng)
     state = {
         "standard": np.array([mean, deviation]),
         "scale": (np.array(interactions.scale) - mean) / deviation,
         "user_prior": users.posterior.prior,
-        "user_traits": _user_attributes(interactions, influence, rng).astype(np.float16),
+        "user_traits": _user_attributes(interactions, accounts, rng).astype(np.float16),
         "item_traits": _category_biases(interactions.categories, items)[:, None].astype(np.float32),
-        **index_neighbours(interactions, influence, ratings, *(side.posterior.loo_means[:, 0] for side in sides)),
+        **index_neighbours(interactions, accounts, ratings, *(side.posterior.loo_means[:, 0] for side in sides)),
     }
     with task("Describing users and items"):
         cells = np.sort(rng.permutation(len(values))[:MOST_RATINGS])

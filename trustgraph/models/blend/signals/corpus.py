@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from trustgraph._util.arrays import Floats
+from trustgraph._util.arrays import Floats, Mask
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.sparse.csr import CSR
+from trustgraph.trust.shilling.influence import Influence
 
 LONGEST_ROW = 1000
 SHRINKAGE = 5.0
@@ -17,6 +18,7 @@ RECENT = 1.5  # the half-life of recent likes, in horizons
 MEMORY = 6.0  # that of the likes behind links
 DEMAND_POWER = 1.7  # demand fades by a power law: quickly at first, and slowly later
 FLOOR = 0.05  # what is left of a like behind links, however old
+CREDIBLE = 0.25
 RELEASE = 0.5  # how many likes an item's release counts as
 
 
@@ -27,6 +29,7 @@ class Corpus:
     interactions: Interactions
     feedback: ImplicitFeedback
     influence: Floats
+    shares: CSR  # see `Influence`
     degrees: Floats  # each user's contacts
     released: Floats | None  # each item's age in horizons, infinite if unknown; None where the ranker ignores time
 
@@ -41,7 +44,12 @@ class Corpus:
     @cached_property
     def weights(self) -> Floats:
         """The influence behind each like."""
-        return np.repeat(self.influence, self.activity)
+        return Influence(self.influence, self.shares).weights(self.feedback.likes)
+
+    @cached_property
+    def credible(self) -> Mask:
+        """The likes that are believed enough to tell when an item was first or last wanted."""
+        return self.weights >= CREDIBLE
 
     @cached_property
     def counts(self) -> Floats:

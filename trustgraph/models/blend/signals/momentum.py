@@ -23,7 +23,7 @@ class Momentum(Signal):
     def __init__(self, data: Corpus, state: State) -> None:
         super().__init__(data, state)
         likes, last = data.feedback.likes, np.full(data.n_items, np.inf)
-        np.minimum.at(last, likes.indices, np.where(data.weights > 0, data.feedback.ages, np.inf))
+        np.minimum.at(last, likes.indices, np.where(data.credible, data.feedback.ages, np.inf))
         usual = np.linalg.norm(data.demand + 0.02) / np.linalg.norm(data.counts + 0.1)  # keeps scores of one size
         self.prior = ((data.demand + 0.02) / data.exposure / usual).astype(np.float32)
         casual = likes.filled((1 + data.feedback.decayed(MEMORY).sums()) ** -0.5).values
@@ -76,7 +76,7 @@ def item_ages(data: Corpus) -> Floats:
     """Since each item's release or its first rating, whichever came first. With neither, it counts as old."""
     assert data.released is not None
     first = np.where(np.isfinite(data.released), data.released, -1.0)
-    np.maximum.at(first, data.feedback.likes.indices, np.where(data.weights > 0, data.feedback.ages, -1))
+    np.maximum.at(first, data.feedback.likes.indices, np.where(data.credible, data.feedback.ages, -1))
     return np.where(first < 0, np.inf, first)
 
 
