@@ -41,6 +41,11 @@ def test_no_list_takes_up_a_pushed_item(when):
     assert not set(model(when).similar("i0")["item"]) & set(TARGETS)
 
 
+def test_no_reason_counts_the_fakes():
+    honest, later = (model(when).trending(allow=TARGETS, explain=True) for when in ("never", "after"))
+    assert sorted(honest.reason) == sorted(later.reason)
+
+
 def test_fakes_who_follow_a_user_are_not_suggested_to_them():
     data = with_rows(ATTACKED, [(f"account-{number}", "u500", 1) for number in range(90)], "trust")
     fitted = tg.fit(data, "moletrust")

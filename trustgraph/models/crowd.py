@@ -11,6 +11,7 @@ from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.popularity import Trending
 from trustgraph.sparse.csr import CSR, indptr_of
 from trustgraph.trust.shilling.influence import Influence
+from trustgraph.trust.shilling.limits import SUSPECT
 
 LIKE, VIEW, LUKEWARM = 1.0, 0.5, 0.3  # the warmth of each; a dislike has none
 MILD_LIKE = 0.7  # what a like below the mean adds to similarity
@@ -50,9 +51,9 @@ class Crowd:
 
     @cached_property
     def warmths(self) -> Floats:
-        """An item that someone has dismissed has no warmth from them."""
+        """There is none from someone who has dismissed the item, or from a campaign, which no reason may count."""
         events, dismissed = self.events, self.interactions.dismissed
-        warmths = np.where(np.isnan(events.values), VIEW, self.warmth(events.values))
+        warmths = np.where(np.isnan(events.values), VIEW, self.warmth(events.values)) * (self.weights >= SUSPECT)
         if len(dismissed.indices):
             warmths[dismissed.holds(events.row_indices(), events.indices)] = 0
         return warmths

@@ -19,6 +19,7 @@ MEMORY = 6.0  # that of the likes behind links
 DEMAND_POWER = 1.7  # demand fades by a power law: quickly at first, and slowly later
 FLOOR = 0.05  # what is left of a like behind links, however old
 CREDIBLE = 0.25
+FULL_SHARE = 0.3  # a crowd not far over its limit is mostly newcomers finding a hit, so it counts in full for demand
 RELEASE = 0.5  # how many likes an item's release counts as
 
 
@@ -44,7 +45,8 @@ class Corpus:
     @cached_property
     def weights(self) -> Floats:
         """The influence behind each like."""
-        return Influence(self.influence, self.shares).weights(self.feedback.likes)
+        shares = self.shares.with_values(np.minimum(self.shares.values / FULL_SHARE, 1) ** 2)
+        return Influence(self.influence, shares).weights(self.feedback.likes)
 
     @cached_property
     def credible(self) -> Mask:
