@@ -6,7 +6,7 @@ import sys
 import click
 
 PARTS = ["accuracy", "future", "diversity", "discovery", "people", "walks", "inference"]
-PARTS += ["models", "store", "commands", "serve", "soak", "shapes", "gpu"]
+PARTS += ["models", "store", "attach", "commands", "serve", "soak", "shapes", "gpu"]
 
 
 @click.command(help=f"Run the named benchmarks, or all of them: {', '.join(PARTS)}.")

@@ -13,6 +13,10 @@ class NotFoundError(InputError):
     """An id that the graph doesn't have."""
 
 
+class ReadOnlyError(InputError):
+    """A write to an attached graph, whose data belongs to another application."""
+
+
 class ModelError(TrustgraphError):
     """A fitted model that is missing, damaged or from a newer release."""
 

@@ -112,3 +112,13 @@ def test_fits_and_catch_ups_carry_them(graph):
     graph.rate("early", "last-orbit", 5)
     graph.clear_verdict("ann")
     assert caught_up() == {"early": DISCOUNTED, "new": VOUCHED}
+
+
+def test_a_graph_with_only_verdicts_is_not_empty(graph, tmp_path):
+    graph.load(tg.Dataset(verdicts=pd.DataFrame({"user": ["ann"], "verdict": "vouched"})))
+    assert graph.status()["verdicts"] == 1
+    (tmp_path / "ratings.csv").write_text("user,item,rating\nann,dune,4\n")
+    replace = "load", "--replace", "--ratings", tmp_path / "ratings.csv"
+    assert "1 verdicts?" in run(*replace, stdin="n", fails=True).stderr
+    run(*replace, "--yes")
+    assert graph.verdicts().empty

@@ -1,25 +1,39 @@
-from dataclasses import fields
+"""What trustgraph writes in an attached graph, under names that need quoting, and how it takes all of that back."""
 
-import trustgraph as tg
-from tests.graphs import cypher, tables
-from trustgraph.data.demo import demo_community
-from trustgraph.data.schema import Schema
-from trustgraph.store.database import Database
+from tests.graphs import cypher, run
+from tests.schemas import COLLIDING, REVIEWS, build, community, digest, mapping_file
+
+DERIVED = "[write]\nderived = true\n"
 
 
-def test_the_store_works_under_any_names(graph, tmp_path):
-    schema = Schema(**{field.name: f"my `{field.name}" for field in fields(Schema)})
-    data = demo_community()
-    other = tg.Graph(Database(graph.driver, None, "the test's server", schema=schema), tmp_path)
-    other.load(data)
-    assert tables(other.dataset()) == tables(data)
-    other.fit("baseline")
-    other.cluster()
-    other.rate("ann", "new", 3)
-    other.forget("bo")
-    assert len(other.recommend("ann")) and not other.status()["invalid"]
-    other.fit("trending")
-    other.rate("cy", "newer", 5)
-    assert len(next(other.recommend_all(allow=["newer"])))
-    names = cypher(graph, "MATCH (n:!Trustgraph)-[x]-() UNWIND labels(n) + keys(n) + type(x) + keys(x) AS k RETURN k")
-    assert names and all(name.startswith("my `") for (name,) in names)
+def test_derived_data_is_written_and_detach_leaves_the_graph_as_it_was(graph, tmp_path):
+    build(graph, REVIEWS, community())
+    before = digest(graph)
+    graph.attach(mapping_file(tmp_path, REVIEWS.mapping + DERIVED))
+    graph.fit()
+    assert graph.write_recommendations(2) == 2 * graph.status()["users"]
+    assert graph.status()["imputed"] and digest(graph) != before
+    for query in graph.browser_files().glob("*.cypher"):
+        assert cypher(graph, query.read_text()), query.name
+    assert "relationship.IMPUTED {" in (graph.browser_files() / "trustgraph.grass").read_text()
+
+    graph.vouch("2")
+    graph.forget("1")
+    left = "MATCH (u {`member-no`: '1'})-[x]-() RETURN DISTINCT u.cluster, x.tw, type(x) IN ['IMPUTED', 'RECOMMENDED']"
+    assert cypher(graph, left) == [(None, None, False)]
+    assert not graph.attach(tmp_path / "mapping.toml")["since_fit"]["ratings"]  # its own names are no obstacle
+
+    said = run("detach").stderr
+    assert "1 verdict" in said and "1 forgotten user" in said
+    assert digest(graph) == before
+    assert not cypher(graph, "MATCH (n:Trustgraph) RETURN n") + cypher(graph, "SHOW CONSTRAINTS")
+    assert not [*(tmp_path / "home" / "graphs").iterdir()]
+    assert "isn't attached" in run("detach", fails=True).stderr
+
+
+def test_derived_data_never_takes_a_name_that_is_in_use(graph, tmp_path):
+    build(graph, COLLIDING, community())
+    said = run("attach", mapping_file(tmp_path, COLLIDING.mapping + DERIVED), fails=True).stderr
+    assert "would overwrite RECOMMENDED, cluster, tw" in said
+    assert not cypher(graph, "MATCH (n:Trustgraph) RETURN n")
+    assert "attach --suggest" in run("status", fails=True).stderr

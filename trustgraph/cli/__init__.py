@@ -6,7 +6,7 @@ import warnings
 
 import click
 
-from trustgraph.cli import answers, data, db, demo, discovery, edits, models, network, serve
+from trustgraph.cli import answers, attach, data, db, demo, discovery, edits, models, network, serve
 from trustgraph.cli.evaluate import evaluate, experiment
 from trustgraph.cli.output import ProgressDisplay, note
 from trustgraph.errors import InvalidDataWarning, TrustgraphError
@@ -45,7 +45,7 @@ def main(in_demo: bool) -> None:
 for command in (
     *(demo.demo, db.db, data.load, data.status, data.export, answers.predict, answers.recommend),
     *(discovery.similar, discovery.trending, discovery.people, discovery.friends),
-    *(models.fit, models.models, serve.serve),
+    *(attach.attach, attach.detach, models.fit, models.models, serve.serve),
     *(network.infer, network.cluster, evaluate, experiment),
     *(edits.rate, edits.unrate, edits.trust, edits.untrust, edits.forget),
     *(edits.see, edits.unsee, edits.dismiss, edits.undismiss, edits.put_item, edits.delete_item),

@@ -92,12 +92,15 @@ def load(name: str | None, folder: str | None, replace: bool, abandon: bool, yes
 
 def _loaded(data: Dataset, replace: bool, yes: bool) -> LoadReport:
     graph = open_graph()
+    graph.require_own_data()
     if replace and not yes:
         held = graph.status()
         if held["backup"]:
             confirm(f"This will also delete the old data that waits in {held['backup']}. Go on?", yes)
         elif held["users"] + held["items"]:
             confirm(f"Delete the graph's {held['ratings']:,} ratings and {held['trusts']:,} trust edges?", yes)
+        elif held["verdicts"]:
+            confirm(f"Delete the graph's {held['verdicts']:,} verdicts?", yes)
     return graph.load(data, replace=replace)
 
 
@@ -124,14 +127,29 @@ def status(output_format: str) -> None:
     elif output_format == "csv":
         print_rows(pd.DataFrame([counts]), output_format)
     else:
-        say("\n".join([f"{count:>12,} {kind.replace('_', ' ')}" for kind, count in counts.items()] + _standing(held)))
+        say("\n".join(count_lines(counts) + data_lines(held) + _standing(held)))
 
 
-def _standing(held: dict[str, Any]) -> list[str]:
+def count_lines(counts: dict[str, int]) -> list[str]:
+    return [f"{count:>12,} {kind.replace('_', ' ')}" for kind, count in counts.items()]
+
+
+def data_lines(held: dict[str, Any]) -> list[str]:
     lines = ["Ratings run from {:g} to {:g}.".format(*held["rating_scale"])] if held["rating_scale"] else []
+    if held["mapping"]:
+        lines += ["The graph is attached:", *(f"  {table:<10}{pattern}" for table, pattern in held["mapping"].items())]
+    if held.get("repeated_ratings"):
+        lines.append(
+            "Of repeated ratings, such as those from {!r} to {!r}, the latest counts.".format(*held["repeated_example"])
+        )
     if held["invalid"]:
         lines += ["Answers, fits and exports leave out what is invalid, such as:"]
         lines += [f"  {fault}." for fault in held["invalid_examples"]]
+    return lines
+
+
+def _standing(held: dict[str, Any]) -> list[str]:
+    lines = []
     for model, time in held["models"].items():
         lines.append(f"{model} was fitted at {time[:19]} UTC{', and answers by default' * (model == held['model'])}.")
     if held["candidates"]:

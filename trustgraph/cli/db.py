@@ -2,12 +2,11 @@
 
 import os
 lazy import webbrowser
-lazy from importlib.resources import files
 
 import click
 
 from trustgraph.cli.output import note, say
-from trustgraph.cli.session import home, in_demo
+from trustgraph.cli.session import home, in_demo, open_graph
 lazy from trustgraph.store.local.server import LocalServer
 lazy from trustgraph.store.local.store_files import VERSION, StoreFiles
 lazy from trustgraph.store.managed import Running
@@ -56,11 +55,18 @@ def status() -> None:
 @db.command()
 @click.option("--open/--no-open", "open_it", default=True, help="Whether to open a web browser.")
 def browser(open_it: bool) -> None:
-    """Open Neo4j Browser on it, and say how to log in."""
+    """Open Neo4j Browser on it, say how to log in, and where to find queries in the graph's names.
+
+    With NEO4J_URI set, it only says where the queries are: that server has a Browser of its own.
+    """
+    queries = f"Queries and a style sheet to drop on the page: {open_graph().browser_files()}"
+    if os.environ.get("NEO4J_URI") and not in_demo():
+        say(queries)
+        return
     server = _server(in_demo())
     running = server.start()
     _describe(server, running)
-    say(f"Queries and a style sheet to drop on the page: {files('trustgraph.cypher') / 'explore'}")
+    say(queries)
     if open_it:
         webbrowser.open(running.browser)
 

@@ -120,6 +120,7 @@ def put_item(
 def delete_item(item: str, yes: bool) -> None:
     """Remove ITEM, with everyone's ratings of it. To keep those, use `put-item ITEM --hidden`."""
     graph = open_graph()
+    graph.require_own_data()
     _require_unless_loading(graph, items=[item])
     confirm(f"Delete {item!r}, with all ratings, views and dismissals of it?", yes)
     graph.delete_item(item)
@@ -130,11 +131,17 @@ def delete_item(item: str, yes: bool) -> None:
 @click.argument("user")
 @yes_option
 def forget(user: str, yes: bool) -> None:
-    """Remove USER from the graph and from all answers now, and from fitted files at the next fit."""
+    """Remove USER from the graph and from all answers now, and from fitted files at the next fit.
+
+    In an attached graph their node stays, and trustgraph never reads it again.
+    """
     graph = open_graph()
     if user not in graph.verdicts()["user"].tolist():  # a verdict may be all that the graph has of them
         _require_unless_loading(graph, [user])
-    confirm(f"Delete {user!r}, with their ratings and all trust to and from them?", yes)
+    if graph.attached:
+        confirm(f"Leave {user!r} out of all models and answers from now on? Their nodes and edges stay.", yes)
+    else:
+        confirm(f"Delete {user!r}, with their ratings and all trust to and from them?", yes)
     graph.forget(user)
     note(f"Forgot {user}. Run `trustgraph fit` to remove them from the fitted files too.")
 

@@ -1,11 +1,12 @@
 """Why an answer is what it is: as data, as text, and as Cypher for Browser."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from math import floor, log10
 from typing import Any
 
-from trustgraph.data.schema import DEFAULT_SCHEMA
+from trustgraph.data.schema import DEFAULT_SCHEMA, Schema
+from trustgraph.data.translation import translate
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.models.base import Contribution
 
@@ -61,6 +62,7 @@ class Explanation:
     high: float | None = None
     score: float | None = None
     title: str | None = None
+    schema: Schema = field(default=DEFAULT_SCHEMA, repr=False, compare=False)  # the names that `cypher` uses
 
     @property
     def used_trust(self) -> bool:
@@ -69,8 +71,10 @@ class Explanation:
     @property
     def cypher(self) -> str | None:
         """A query that draws the paths of the main reasons in Neo4j Browser."""
-        shown = [reason for reason in self.reasons[:SHOWN] if reason.path]
-        return "\nUNION ".join(f"MATCH p = {_pattern(reason, self.item)} RETURN p" for reason in shown) or None
+        patterns = [
+            translate(_pattern(reason, self.item), self.schema) for reason in self.reasons[:SHOWN] if reason.path
+        ]
+        return "\nUNION ".join(f"MATCH p = {pattern} RETURN p" for pattern in patterns) or None
 
     def anonymous(self) -> Explanation:
         """The form for end users. It names nobody, and gives no other person's rating or trust."""
@@ -82,7 +86,7 @@ class Explanation:
         return replace(self, user="you", reasons=_in_order(merged))
 
     def as_dict(self) -> dict[str, Any]:
-        fields = {name: value for name, value in asdict(self).items() if value is not None}
+        fields = {name: value for name, value in asdict(self).items() if value is not None and name != "schema"}
         return fields | {"reasons": list(fields["reasons"]), "used_trust": self.used_trust, "cypher": self.cypher}
 
     def lines(self) -> list[str]:
@@ -139,7 +143,7 @@ def _sentence(reason: Reason) -> str:
 def _pattern(reason: Reason, item: str) -> str:
     people = reason.path[-1:] if reason.kind == "alike" else reason.path
     trust = "-[:TRUSTS|IMPUTED_TRUST]->".join(f"(:User {{id: {cypher_text(person)}}})" for person in people)
-    return DEFAULT_SCHEMA.translate(f"{trust}-[:RATED|SEEN]->(:Item {{id: {cypher_text(reason.item or item)}}})")
+    return f"{trust}-[:RATED|SEEN]->(:Item {{id: {cypher_text(reason.item or item)}}})"
 
 
 def cypher_text(text: str) -> str:

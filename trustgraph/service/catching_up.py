@@ -32,7 +32,7 @@ def catch_up(database: Database, state: GraphState, old: Progress, check: Callab
     items, users = changes.scan_items(database, check), []
     details, deleted = changes.changed_items(items, old.items, data, item_ids)
     if snapshot.follows_users:
-        users = changes.changed_users(database, items, data, snapshot.user_ids, item_ids, check)
+        users = changes.changed_users(database, items, data, snapshot.user_ids, item_ids, state.scales.rating, check)
     else:
         details = {item: each for item, each in details.items() if item in item_ids}
     verdicts = reading.read_verdicts(database)

@@ -13,7 +13,7 @@ from trustgraph.store import state as states
 from trustgraph.store.database import Database
 from trustgraph.store.edits import Editor
 from trustgraph.store.lock import Lock, exclusive
-from trustgraph.store.state import FIT, PROMOTE, REPLACE
+from trustgraph.store.state import ATTACH, FIT, PROMOTE, REPLACE
 
 
 class Connection:
@@ -54,5 +54,5 @@ class Connection:
                 return result
 
     def _exclusive(self, command: str) -> AbstractContextManager[Lock]:
-        prune = self._repository.prune if command in (FIT, PROMOTE, REPLACE) else None
+        prune = self._repository.prune if command in (FIT, PROMOTE, REPLACE, ATTACH) else None
         return exclusive(self._database, self._home, command, prune)

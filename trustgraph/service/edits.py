@@ -74,5 +74,8 @@ class Edits(Connection):
         return bool(self.delete("items", [{"item": item}]))
 
     def forget(self, user: Id) -> None:
-        """Remove the `user` from the graph and from answers at once, and from fitted files at the next fit."""
+        """Remove the `user` from the graph and from answers at once, and from fitted files at the next fit.
+
+        In an attached graph their node stays, and trustgraph never reads it again.
+        """
         self._editor.forget(as_id(user, "user"))

@@ -60,7 +60,7 @@ def fit_graph(
 
 def _write_back(lock: Lock, data: Dataset, model: Model, outcome: dict[str, Any]) -> None:
     algorithm = model.scorer.algorithm
-    if annotations := algorithm.annotations():
+    if lock.state.schema.derived and (annotations := algorithm.annotations()):
         write_annotations(lock, data, annotations)
     if algorithm.writes_clusters:
         labels = cluster(data, seed=algorithm.seed)

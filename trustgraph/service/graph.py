@@ -11,6 +11,7 @@ from trustgraph._util.paths import home_folder
 from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import Ids, listed_ids
 from trustgraph.errors import InputError
+from trustgraph.service.attaching import Attaching
 from trustgraph.service.discovery import Discovery
 from trustgraph.service.edits import Edits
 from trustgraph.service.fits import Fits
@@ -46,7 +47,7 @@ def connect(
     return Graph(open_database(uri, auth, database, driver, folder, local), folder, location)
 
 
-class Graph(Edits, Fits, Moderation, Discovery):
+class Graph(Attaching, Edits, Fits, Moderation, Discovery):
     """Threads and forked processes may share it. Each answer uses the user's current data and the latest whole fit."""
 
     def load(self, data: Dataset, *, replace: bool = False) -> loading.LoadReport:
@@ -55,7 +56,9 @@ class Graph(Edits, Fits, Moderation, Discovery):
         return route_load(self._database.server, data, lambda: self._load_by_cypher(data, replace))
 
     def _load_by_cypher(self, data: Dataset, replace: bool) -> loading.LoadReport:
+        self.require_own_data()
         with self._exclusive(REPLACE if replace else LOAD) as lock:
+            states.require_own_data(lock.state)
             if replace:
                 return replace_all(lock, data, self._repository.new_folder(lock, "before-replace"))
             return loading.add(lock, data)
@@ -63,6 +66,7 @@ class Graph(Edits, Fits, Moderation, Discovery):
     def abandon_loads(self) -> bool:
         """Keep what cut-short loads wrote, and stop waiting for the rest. Says whether there was such a load."""
         with self._exclusive("load --abandon") as lock:
+            states.require_own_data(lock.state)
             return loading.abandon(lock)
 
     def dataset(self) -> Dataset:
@@ -101,7 +105,7 @@ class Graph(Edits, Fits, Moderation, Discovery):
         return infer_trust_in_blocks(data, names, **options)
 
     def cluster(self, radius: float = 2, seed: int = 0, **options: Unpack[Sampling]) -> pd.DataFrame:
-        """As `tg.cluster`, with its `options`: user, cluster. It also stores each user's `cluster` property."""
+        """As `tg.cluster`, with its `options`: user, cluster. It stores each `cluster`, where the graph allows."""
         with self._exclusive(CLUSTER) as lock:
             states.require_finished(lock.state, REPLACE, LOAD)
             data = reading.read_dataset(self._database, lock.state.scales, times=False)

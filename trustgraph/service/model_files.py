@@ -18,6 +18,8 @@ from trustgraph.models.serialization import FILES, load_model, read_model, save_
 from trustgraph.store.state import Fit, GraphState
 lazy from trustgraph.service.remote import Remote
 
+BROWSER_FILES = "explore"  # a folder beside the fits
+
 logger = logging.getLogger("trustgraph")
 
 
@@ -93,6 +95,12 @@ class ModelFiles:
                 if state.token == ended:  # otherwise the command failed, and has said why
                     logger.warning("Retired fits, and anyone forgotten in them, stay until the next fit. %s", error)
 
+    def discard(self, state: GraphState, ended: int) -> None:
+        """Delete all of the graph's folders. The state must name no fit."""
+        self.prune(state, ended)
+        for root in {self.home, self._root}:
+            shutil.rmtree(root / _path(state, ""), ignore_errors=True)
+
     def _share(self, state: GraphState, fit: Fit) -> None:
         own, path = self.in_home(state, fit.id), _path(state, fit.id)
         if not _is_whole(own):
@@ -146,7 +154,7 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _retired(state: GraphState, ended: int) -> Callable[[str], bool]:
-    named = {state.backup, *(fit.id for fit in state.all_fits())}
+    named = {state.backup, BROWSER_FILES, *(fit.id for fit in state.all_fits())}
 
     def retired(name: str) -> bool:
         token = re.search(r"-(\d+)-[0-9a-f]{32}$", name)  # format 1 had none

@@ -48,7 +48,7 @@ class Questions(Connection):
 
     def predict_pairs(self, pairs: Pairs, *, model: str | None = None, scheduler: Scheduler = None) -> pd.DataFrame:
         """As `Model.predict`, with the users' current data, and title and category. `model` names a fit."""
-        return self.with_titles(self._fold_in([], model)[0].predict(pairs, scheduler))
+        return with_titles(self._database, self._fold_in([], model)[0].predict(pairs, scheduler))
 
     def explain(self, user: Id, item: Id, *, model: str | None = None, score: float | None = None) -> Explanation:
         """As `Model.explain`, with the user's current data. `model` names a fit."""
@@ -60,7 +60,7 @@ class Questions(Connection):
             fold_in, rows = self._lists([user], model)
             query = fold_in.over(rows)._history(user)
         title = reading.item_details(self._database, [item]).get(item, ItemDetails()).title
-        return replace(explain_one(fold_in.model, query, user, item, score), title=title)
+        return replace(explain_one(fold_in.model, query, user, item, score), title=title, schema=fold_in.state.schema)
 
     def recommend(
         self,
@@ -117,6 +117,7 @@ class Questions(Connection):
 
     def with_titles(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The `frame` with the title and category of each `item`, if any of them has one."""
+        self._read_state()  # the graph may have been attached since
         return with_titles(self._database, frame)
 
     def _recommend(

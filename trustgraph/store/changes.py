@@ -3,10 +3,13 @@
 The server sums sin(a·node + b·value + days + kind) over each user's edges, where node numbers the edge's end. The same
 sum over the snapshot's arrays shows whose rows to fetch. So nothing is stored for this, and a row that was read
 in the middle of a change is mended the next time.
+
+That quick sum takes in doubled and invalid edges, so their users never match. Where many differ, the server sums
+again for those alone, as a read would see them.
 """
 
 from collections.abc import Callable
-from itertools import compress
+from itertools import batched, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +18,19 @@ import pandas as pd
 from trustgraph._util.arrays import Floats
 from trustgraph.data.ids import is_id
 from trustgraph.data.interactions import Interactions
+from trustgraph.data.scales import Range
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.sparse.csr import CSR
 from trustgraph.store.database import Database
+from trustgraph.store.exclusion import excluded_among
 from trustgraph.store.item_details import ItemDetails, details_of
+from trustgraph.store.raw_rows import ANY_RATING
 from trustgraph.store.reading import pages_of
 
 BY_NODE, BY_VALUE = 0.7548776662466927, 0.5698402909980532  # irrational, so that no two changes cancel
 ROUNDING = 1e-9
+FEW_USERS = 50  # fetching so many costs less than a second sum
+USERS_PER_SUM = 2_000  # the server holds their edges
 
 
 class Nodes(NamedTuple):
@@ -42,7 +50,7 @@ class Nodes(NamedTuple):
 
 def scan_items(database: Database, check: Callable[[], None]) -> Nodes:
     """`check` is called after each statement, and may raise to end the scan."""
-    return _scan(database, "page_of_item_nodes", check)
+    return _scan(database, "page_of_item_nodes", database.schema.items.before_first_id, check)
 
 
 def changed_users(
@@ -51,10 +59,11 @@ def changed_users(
     data: Interactions,
     user_ids: Vocabulary,
     item_ids: Vocabulary,
+    scale: Range | None,
     check: Callable[[], None],
 ) -> list[str]:
     """Those whose edges may not be the ones in `data`, whether they are new, still there or gone."""
-    users = _scan(database, "page_of_user_nodes", check)
+    users = _scan(database, "page_of_user_nodes", database.schema.users.before_first_id, check)
     people, things = users.numbers_by_index(user_ids), items.numbers_by_index(item_ids)
     tables = {
         "rating_checksums": (data.ratings, data.dates, things),
@@ -74,7 +83,14 @@ def changed_users(
         check()
     same = np.abs(expected[user_ids.numbers(users.ids)] - found[places]) < ROUNDING
     gone = user_ids.names(np.flatnonzero(np.isnan(people) & (expected != 0)))
-    return [*filter(is_id, compress(users.ids, (~same).tolist())), *gone]
+    excluded = excluded_among(database, users.ids)
+    differing = sorted({*filter(is_id, compress(users.ids, (~same).tolist()))} - excluded)
+    if len(differing) > FEW_USERS:
+        nodes_excluded = [number for user, number in zip(users.ids, users.numbers, strict=True) if user in excluded]
+        tidy = _tidy_checksums(database, differing, scale or ANY_RATING, nodes_excluded, check)
+        same = np.abs(expected[user_ids.numbers(differing)] - tidy) < ROUNDING
+        differing = list(compress(differing, (~same).tolist()))
+    return [*differing, *gone]
 
 
 def changed_items(
@@ -96,9 +112,20 @@ def changed_items(
     return {item: each for item, each in details.items() if is_id(item)}, gone
 
 
-def _scan(database: Database, name: str, check: Callable[[], None]) -> Nodes:
+def _tidy_checksums(
+    database: Database, users: list[str], scale: Range, excluded: list[int], check: Callable[[], None]
+) -> list[float]:
+    given = {"low": scale[0], "high": scale[1], "excluded": excluded, "by_node": BY_NODE, "by_value": BY_VALUE}
+    sums: dict[str, float] = {}
+    for page in batched(database.schema.users.stored_ids(users), USERS_PER_SUM, strict=False):
+        sums.update(zip(*database.read("tidy_checksums", users=page, trust_only=False, **given)[0], strict=True))
+        check()
+    return [sums.get(user, 0.0) for user in users]
+
+
+def _scan(database: Database, name: str, after: str | int, check: Callable[[], None]) -> Nodes:
     nodes = Nodes([], [], [])
-    for ids, numbers, details in pages_of(database, name):
+    for ids, numbers, details in pages_of(database, name, after):
         nodes.ids.extend(ids)
         nodes.numbers.extend(numbers)
         nodes.details.extend(details)

@@ -6,8 +6,9 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import neo4j
 from neo4j.exceptions import (
@@ -47,6 +48,14 @@ class BookmarkedRecords(list[neo4j.Record]):
     bookmark: str | None = None
 
 
+class View(NamedTuple):
+    """How to read the graph, as the state with this version has it. `state.read_state` keeps it up to date."""
+
+    version: str | None = None
+    schema: Schema = DEFAULT_SCHEMA
+    excluded: frozenset[int] = frozenset()  # the keys of an attached graph's forgotten users
+
+
 class Database:
     """Threads and forked processes may share it. Each call has its own session, and sees the writes before it."""
 
@@ -56,10 +65,9 @@ class Database:
         name: str | None,
         address: str,
         server: ManagedServer | None = None,
-        schema: Schema = DEFAULT_SCHEMA,
     ) -> None:
         """A driver is borrowed and left open. A function opens one for each process that needs it."""
-        self.name, self.address, self.server, self.schema = name, address, server, schema
+        self.name, self.address, self.server, self.view = name, address, server, View()
         self._open = None if isinstance(driver, neo4j.Driver) else driver
         self._drivers = {os.getpid(): driver if isinstance(driver, neo4j.Driver) else driver()}
         try:
@@ -100,6 +108,16 @@ class Database:
     def close(self) -> None:
         if self._open and (driver := self._drivers.get(os.getpid())):
             driver.close()
+
+    @property
+    def schema(self) -> Schema:
+        return self.view.schema
+
+    def under(self, schema: Schema) -> Self:
+        """The same connection, for statements in that schema whatever the graph's is or becomes."""
+        other = copy(self)
+        other.view = self.view._replace(schema=schema)
+        return other
 
     def statement(self, names: str) -> str:
         return statement(names, self.schema)

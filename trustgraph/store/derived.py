@@ -11,6 +11,7 @@ from trustgraph._util.arrays import Array
 from trustgraph._util.progress import task
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.dataset import Dataset
+from trustgraph.errors import ReadOnlyError
 from trustgraph.sparse.csr import CSR, indptr_of
 from trustgraph.store import state as states
 from trustgraph.store.batches import rows_by_user, write_batches, write_rows
@@ -36,12 +37,18 @@ def write_annotations(lock: Lock, data: Dataset, annotations: Annotations) -> No
 
 
 def write_clusters(lock: Lock, labels: pd.DataFrame) -> None:
-    rows = list(zip(labels["user"].tolist(), labels["cluster"].tolist(), strict=True))
-    write_rows(lock, "set_clusters", rows, "Writing cluster labels")
+    if lock.state.schema.derived:
+        rows = list(zip(labels["user"].tolist(), labels["cluster"].tolist(), strict=True))
+        write_rows(lock, "set_clusters", rows, "Writing cluster labels")
 
 
 def write_lists(lock: Lock, users: list[str], blocks: Iterator[pd.DataFrame]) -> None:
     """Replace all the users' RECOMMENDED edges. Each block holds whole lists, best first."""
+    if not lock.state.schema.derived:
+        raise ReadOnlyError(
+            "This graph is attached, and trustgraph writes nothing among its data. To allow RECOMMENDED edges, "
+            "set `derived = true` under [write] in the mapping, and attach it again."
+        )
     first = next(blocks)  # a bad option fails here, before anything is marked or written
     without_list = set(users)
     with lock.marked_unfinished(), task("Writing lists", len(users)) as advance:
@@ -57,7 +64,7 @@ def write_lists(lock: Lock, users: list[str], blocks: Iterator[pd.DataFrame]) ->
 
 def clear_forgotten(lock: Lock, users: Sequence[str]) -> None:
     """End a write-back with this: someone forgotten meanwhile may have left their id to a new node."""
-    if forgotten := states.read_state(lock.database).forgotten_since(lock.state, users):
+    if lock.state.schema.derived and (forgotten := states.read_state(lock.database).forgotten_since(lock.state, users)):
         lock.write("clear_forgotten", rows=forgotten)
 
 

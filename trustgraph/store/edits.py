@@ -7,9 +7,19 @@ from trustgraph.errors import InputError, NotFoundError, StoreError
 from trustgraph.store.database import Database
 from trustgraph.store.edit_rows import EdgeRow, Row, Table, edge_rows, id_rows, item_rows
 from trustgraph.store.lock import exclusive
-from trustgraph.store.state import FORMAT, REPLACE, claim, edge_keys, keys_of, require_finished
+from trustgraph.store.state import (
+    FORMAT,
+    REPLACE,
+    claim,
+    edge_keys,
+    keys_of,
+    read_state,
+    require_finished,
+    require_own_data,
+)
 
 TRIES = 10
+WHEN_ATTACHED = {"forget": "exclude", "set_verdict": "set_verdict", "clear_verdict": "clear_verdict"}  # and no others
 
 
 class Editor:
@@ -17,16 +27,17 @@ class Editor:
         self._database, self._home = database, home
 
     def put(self, table: Table, rows: Iterable[Row]) -> None:
+        self.require_own_data()
         if table != "items":
             edges = edge_rows(table, rows)
             self._apply(f"put_{table}", edges if table == "ratings" else (), rows=[*map(list, edges)])
             return
-        items, schema = item_rows(rows), self._database.schema
-        changes = [(item, {getattr(schema, name): value for name, value in each.items()}) for item, each in items]
-        self._apply("put_items", rows=changes, edited=[f"{name} {item}" for item, each in items for name in each])
+        items = item_rows(rows)
+        self._apply("put_items", rows=items, edited=[f"{name} {item}" for item, each in items for name in each])
 
     def delete(self, table: Table, rows: Iterable[Row]) -> int:
         """Says how many of the rows the graph had."""
+        self.require_own_data()
         ids = id_rows(table, rows)
         if table == "items":
             return self._apply("delete_items", items=[item for (item,) in ids])
@@ -38,10 +49,21 @@ class Editor:
         if not self._apply("forget", user=user, key=keys_of([user]).item()):
             raise NotFoundError(f"There is no user {user!r}.")
 
+    def require_own_data(self) -> None:
+        """It asks only a graph that was attached when last seen. If one has been since, the statement declines."""
+        if self._database.schema.attached:
+            require_own_data(read_state(self._database))
+
     def _apply(self, name: str, ratings: Iterable[EdgeRow] = (), **parameters: object) -> int:
         """The statement checks the state itself. When it declines, this finds out why, and mends what it can."""
         for _ in range(TRIES):
-            if made := self._database.edit(name, format=FORMAT, **parameters):
+            schema = self._database.schema
+            if (statement := WHEN_ATTACHED.get(name) if schema.attached else name) is None:
+                self.require_own_data()
+                continue
+            if made := self._database.under(schema).edit(
+                statement, format=FORMAT, mapping=schema.mapping, **parameters
+            ):
                 return int(made[0][0])
             state = claim(self._database)
             require_finished(state, REPLACE)  # finishing it would delete the change

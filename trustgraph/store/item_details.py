@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trustgraph.data.categories import SEPARATOR, join_categories, split_categories
-from trustgraph.data.schema import Schema
+from trustgraph.data.schema import Items
 from trustgraph.data.table import NO_VALUE, quoted
 from trustgraph.data.values import FLAGS, as_dates, release_dates
 from trustgraph.errors import InputError
@@ -85,11 +85,11 @@ def details_of(rows: Sequence[Any]) -> Details:
     }
 
 
-def unread_details(rows: Sequence[Any], details: Details, schema: Schema) -> list[str]:
+def unread_details(rows: Sequence[Any], details: Details, items: Items) -> list[str]:
     """What is wrong with each release date and flag that `details_of` left out."""
     return [
         f"The item {row[0]!r} has `{name}` set to {quoted(text)}, which isn't {wanted}"
-        for place, name, wanted in ((3, schema.released, "a date"), (4, schema.hidden, "true or false"))
+        for place, name, wanted in ((3, items.released, "a date"), (4, items.hidden, "true or false"))
         for row in rows
         if (text := row[place]) and details[row[0]][place - 1] is None and text.strip().lower() not in NO_VALUE
     ]

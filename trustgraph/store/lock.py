@@ -19,7 +19,7 @@ from trustgraph._util.paths import private_folder
 from trustgraph._util.progress import task
 from trustgraph.errors import InputError, LockLostError, StoreError
 from trustgraph.store.database import Database, Records, error_code
-from trustgraph.store.state import POLL_SECONDS, GraphState, as_properties, claim, state_from
+from trustgraph.store.state import POLL_SECONDS, GraphState, as_properties, claim, followed, state_from
 
 LEASE_SECONDS = 40.0
 HEARTBEAT_SECONDS = 5.0
@@ -92,7 +92,7 @@ class Lock:
         if held_by and not dead and held_by["holder"] != self.holder:
             return False
         for token, node in self.database.write("take_lock", **self._lease(), command=self.command, dead=dead):
-            self.token, self.state = token, state_from(node)
+            self.token, self.state = token, followed(self.database, state_from(node))
             if dead:
                 _holder_file(home, dead).unlink(missing_ok=True)
             return True

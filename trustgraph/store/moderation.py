@@ -18,7 +18,9 @@ from trustgraph.store.state import keys_of
 
 class VerdictEditor(Editor):
     def set_verdict(self, user: str, verdict: str) -> None:
-        if not self._apply("set_verdict", user=user, verdict=verdict, key=_keys([user])[0]):
+        if not self._apply(
+            "set_verdict", user=user, verdict=verdict, key=_keys([user])[0], user_key=keys_of([user]).item()
+        ):
             raise InputError(f"There is no user {user!r} in the graph.")
 
     def clear_verdict(self, user: str) -> bool:

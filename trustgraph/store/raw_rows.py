@@ -21,7 +21,7 @@ from trustgraph.sparse.csr import CSR
 
 ANY_RATING = (-float(np.finfo(float).max), float(np.finfo(float).max))
 NO_ROW: tuple[Any, ...] = (None, (), (), (), (), ())
-FOLLOWERS = 11  # their place in a row
+TRUST_LISTS, FOLLOWERS = (3, 4, 7), 11  # their places in a row
 UNDATED = int(np.iinfo(np.int64).min)
 
 
@@ -59,6 +59,11 @@ class UserRows(NamedTuple):
     trust: Edges
     seen: Edges
     dismissed: Edges
+
+
+def joined(row: list[Any], other: list[Any]) -> list[Any]:
+    """The rows of two nodes that have the same id, as one."""
+    return [row[0], *(None if None in lists else lists[0] + lists[1] for lists in zip(row[1:], other[1:], strict=True))]
 
 
 def as_arrays(rows: list[Any], scale: Range, most: int | None) -> UserRows | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import batched, chain
+from itertools import batched, chain, filterfalse, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +19,10 @@ from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.sparse.csr import CSR
 from trustgraph.store import untidy
 from trustgraph.store.database import Database
+from trustgraph.store.exclusion import excluded_among, without_excluded
 from trustgraph.store.item_details import Details, ItemDetails, details_of, items_frame, joined_category, unread_details
-from trustgraph.store.raw_rows import ANY_RATING, FOLLOWERS, NO_ROW, UNDATED, Edges, UserRows, as_arrays
+from trustgraph.store.raw_rows import ANY_RATING, FOLLOWERS, NO_ROW, UNDATED, Edges, UserRows, as_arrays, joined
+from trustgraph.store.state import read_state
 
 PAGE = 20_000  # users or items in a statement
 MOST_EDGES = 100_000  # of a type in one user's row; more come as a record each
@@ -39,12 +41,18 @@ class Fetched(NamedTuple):
 
 def fetch_rows(database: Database, users: Sequence[str], what: str = ROWS) -> Fetched:
     """A raw row for each of the users in order. An unknown user's row is empty."""
-    names = f"given_users {what} with_version"
-    empty, found = NO_ROW[1:], {}
-    for start in range(0, max(len(users), 1), PAGE):
-        page = users[start : start + PAGE]
-        *rows, (version,) = records = database.read(names, users=page, most=MOST_EDGES)
-        found.update({row[0]: row for (row,) in rows})
+    if database.view.version is None:
+        read_state(database)
+    names, view = f"given_users {what} with_version", database.view
+    empty, found = NO_ROW[1:], dict[str, Any]()
+    for page in batched(dict.fromkeys(users), PAGE, strict=False) if users else [()]:
+        *rows, (version,) = records = database.read(names, users=[*view.schema.users.stored_ids(page)], most=MOST_EDGES)
+        if version != database.view.version:
+            read_state(database)
+        if database.view[1:] != view[1:]:  # the graph was attached or detached meanwhile, or someone was excluded
+            return fetch_rows(database, users, what)
+        for row in without_excluded(database, [row for (row,) in rows], MOST_EDGES):
+            found[row[0]] = joined(found[row[0]], row) if row[0] in found else row
     return Fetched(version, [found.get(user) or (user, *empty) for user in users], records.bookmark)
 
 
@@ -80,9 +88,9 @@ def read_dataset(database: Database, scales: Scales, times: bool = True) -> Data
     """All users' data. What is invalid is left out, with a warning and a note."""
     with task("Reading the graph"):
         edges, faults = read_edges(database, list(user_ids(database)), scales, times)
-        items = [row for row in pages_of(database, "page_of_item_details") if is_id(row[0])]
+        items = _item_rows(database, "page_of_item_details")
         details = details_of(items)
-        faults += unread_details(items, details, database.schema)
+        faults += unread_details(items, details, database.schema.items)
         notes = untidy.report(faults + untidy.invalid_nodes(database))
         return replace(edges, items=items_frame(details), verdicts=read_verdicts(database), notes=notes)
 
@@ -124,7 +132,8 @@ def trustees_ratings(database: Database, user: str, item: str, scale: Range | No
     edges = valid_rows(database, fetch_rows(database, [user], TRUST_ROWS).rows, None, trust_only=True)[0].trust
     trust = {other: value for other, value in zip(edges.ends, edges.values.tolist(), strict=True) if value > 0}
     low, high = scale or ANY_RATING
-    found = database.read("ratings_of_item", users=[*trust], item=item, low=low, high=high) if trust else []
+    users = database.schema.users.stored_ids([*trust])
+    found = database.read("ratings_of_item", users=users, item=item, low=low, high=high) if trust else []
     ratings = {other: (rating, UNDATED if time is None else time) for other, rating, time in found}
     times = np.array([time for _, time in ratings.values()], np.int64).view("M8[us]")
     return pd.DataFrame(
@@ -139,18 +148,21 @@ def trustees_ratings(database: Database, user: str, item: str, scale: Range | No
 
 def user_ids(database: Database) -> Iterator[str]:
     """Every user with a valid id, in order. Nothing is read until the first is asked for."""
-    return filter(is_id, pages_of(database, "page_of_users"))
+    ids = filter(is_id, pages_of(database, "page_of_users", database.schema.users.before_first_id))
+    for page in batched((user for user, _ in groupby(ids)), PAGE, strict=False):  # nodes may share an id
+        yield from filterfalse(excluded_among(database, page).__contains__, page)
 
 
 def known_users(database: Database, users: Sequence[str]) -> set[str]:
-    pages = batched(users, PAGE, strict=False)
-    return {user for page in pages for user in database.read("known_users", users=page)[0][0]}
+    pages = batched(database.schema.users.stored_ids(users), PAGE, strict=False)
+    known = {user for page in pages for user in database.read("known_users", users=page)[0][0]}
+    return known - excluded_among(database, known)
 
 
 def item_details(database: Database, items: Sequence[str]) -> Details:
     """The details of each of the items that the graph has."""
-    pages = (database.read("given_items", items=page)[0][0] for page in batched(items, PAGE, strict=False))
-    return details_of([*chain(*pages)])
+    pages = batched(database.schema.items.stored_ids(items), PAGE, strict=False)
+    return details_of([row for page in pages for row in database.read("given_items", items=page)[0][0]])
 
 
 def categories(database: Database) -> set[str]:
@@ -161,8 +173,8 @@ def categories(database: Database) -> set[str]:
 
 def invalid_details(database: Database) -> list[str]:
     """What is wrong with each release date or flag that can't be read."""
-    items = [row for row in pages_of(database, "page_of_odd_item_details") if is_id(row[0])]
-    return unread_details(items, details_of(items), database.schema)
+    items = _item_rows(database, "page_of_odd_item_details")
+    return unread_details(items, details_of(items), database.schema.items)
 
 
 def with_titles(database: Database, frame: pd.DataFrame, always: bool = False) -> pd.DataFrame:
@@ -189,8 +201,11 @@ def _doubtful(rows: list[Any], scale: Range) -> list[Any]:
     return _doubtful(rows[:half], scale) + _doubtful(rows[half:], scale) if half else rows
 
 
-def pages_of(database: Database, name: str, **parameters: object) -> Iterator[Any]:
-    after = ""
+def _item_rows(database: Database, name: str) -> list[Any]:
+    return [row for row in pages_of(database, name, database.schema.items.before_first_id) if is_id(row[0])]
+
+
+def pages_of(database: Database, name: str, after: str | int | None = "") -> Iterator[Any]:
     while after is not None:
-        after, rows = database.read(name, after=after, page=PAGE, **parameters)[0]
+        after, rows = database.read(name, after=after, page=PAGE)[0]
         yield from rows

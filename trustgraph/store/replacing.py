@@ -26,19 +26,24 @@ def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
         states.await_edits(database)
         begun |= {"unfinished": [*state.unfinished, REPLACE], "backup": backup.name}
     held = states.counts(database)
-    if "backup" in begun and held["users"] + held["items"]:
+    has_data = held["users"] + held["items"] + held["verdicts"] > 0
+    if "backup" in begun and has_data:
         with task("Keeping a copy of the old data"):
             read_dataset(database, state.scales).write(private_folder(backup))
     load = ANY_LOAD + lock.holder
     lock.change_state(begun, along_with="begin_load", load=load)
-    if held["users"] + held["items"]:
+    if has_data:
         with task("Deleting the old data"):
             for step in ("delete_edges", "delete_nodes", "delete_properties"):
                 delete_all(lock, step)
     report = write_dataset(lock, data, load)
-    cleared = dict.fromkeys(("strength", "loading", "backup"))
-    ended: dict[str, object] = {"unfinished": [], "scales": data.scales, **cleared}
-    ended |= {"fits": [], "spares": [], "history": [], "revision": lock.holder}
-    everyone = states.read_state(database).ever_forgotten()
-    lock.change_state(ended, erased=everyone, along_with="end_loads", loads=ANY_LOAD)
+    start_afresh(lock, scales=data.scales)
     return report
+
+
+def start_afresh(lock: Lock, **changes: object) -> None:
+    """Retire every fit and end what is unfinished, since the data is now other data. The `changes` come with that."""
+    changes |= dict.fromkeys(("strength", "loading", "backup"))
+    changes |= {"unfinished": [], "fits": [], "spares": [], "history": [], "revision": lock.holder}
+    everyone = states.read_state(lock.database).ever_forgotten()
+    lock.change_state(changes, erased=everyone, along_with="end_loads", loads=ANY_LOAD)

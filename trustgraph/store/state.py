@@ -11,14 +11,17 @@ import numpy as np
 
 from trustgraph._util.arrays import Array
 from trustgraph.data.scales import Scales
+from trustgraph.data.schema import DEFAULT_SCHEMA, Schema, schema_from
 from trustgraph.data.vocabulary import stable_keys
-from trustgraph.errors import StoreError
-from trustgraph.store.database import Database, error_code
+from trustgraph.errors import ReadOnlyError, StoreError
+from trustgraph.store.database import Database, View, error_code
 
 FORMAT = 2
 LOAD, REPLACE, FIT, LISTS, CLUSTER = "load", "load --replace", "fit", "recommend --all --write", "cluster"
-PROMOTE = "models promote"
+PROMOTE, ATTACH, DETACH = "models promote", "attach", "detach"
 POLL_SECONDS = 0.2
+STATE_CONSTRAINT = {"trustgraph_state": "Trustgraph.key"}
+DATA_CONSTRAINTS = {"trustgraph_user": "User.id", "trustgraph_item": "Item.id"}
 
 
 class Fit(NamedTuple):
@@ -50,10 +53,12 @@ class GraphState(NamedTuple):
     erased: int = 0  # how many keys have left the front of `forgotten`
     strength: float | None = None  # the default for trust inference, as the last fit or clustering found it
     token: int = 0  # the lock's, when its holder last changed the fits
-    replaced: int = 0  # the lock's token at the last `load --replace` that came as far as deleting
+    replaced: int = 0  # the lock's token at the last `attach` of other data, or `load --replace` that came to deleting
     backup: str | None = None  # the folder that holds the data from before an unfinished replacement
     frozen: bool = False  # whether edits must wait, since that backup is being made
     loading: tuple[int, ...] = ()  # the rows in each table of a load that was cut short in format 1
+    schema: Schema = DEFAULT_SCHEMA
+    excluded: frozenset[int] = frozenset()  # the keys of all the users ever forgotten in an attached graph
 
     def ever_forgotten(self) -> int:
         return self.erased + len(self.forgotten)
@@ -75,13 +80,20 @@ class GraphState(NamedTuple):
 
 
 def read_state(database: Database) -> GraphState:
-    node, populated = database.read("read_state")[0]
+    node, populated = database.under(DEFAULT_SCHEMA).read("read_state")[0]
     if node is None and populated:
         raise StoreError(
             f"The database {database.name!r} at {database.address} has User or Item nodes that trustgraph didn't "
-            "make, so it is left alone. Use another database, or unset NEO4J_URI for the local server."
+            "make, so it is left alone. To answer from them, run `trustgraph attach --suggest`. Otherwise use another "
+            "database, or unset NEO4J_URI for the local server."
         )
-    return state_from(node)
+    return followed(database, state_from(node))
+
+
+def followed(database: Database, state: GraphState) -> GraphState:
+    """The state, after making the database's statements and reads keep to it."""
+    database.view = View(state.version, state.schema, state.excluded)
+    return state
 
 
 def state_from(node: dict[str, Any] | None) -> GraphState:
@@ -110,6 +122,8 @@ def state_from(node: dict[str, Any] | None) -> GraphState:
             forgotten=tuple(node.get("forgotten", ())),
             backup=node.get("backup", "before-replace") if REPLACE in unfinished else None,  # format 1 had one name
             loading=tuple(node.get("loading", ())),
+            schema=schema_from(node.get("mapping", "")),
+            excluded=frozenset(node.get("excluded", ())),
             **{name: node[name] for name in ("erased", "strength", "token", "replaced", "frozen") if name in node},
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -137,13 +151,8 @@ def claim(database: Database) -> GraphState:
 
 
 def set_up(database: Database) -> None:
-    """Add what is missing of the constraints and the state, in a database that holds no one else's data."""
-    schema = database.schema
-    constraints = {
-        "trustgraph_state": "Trustgraph.key",
-        "trustgraph_user": f"{schema.user}.{schema.id}",
-        "trustgraph_item": f"{schema.item}.{schema.id}",
-    }
+    """Add what is missing of the constraints and the state. An attached graph's own labels get no constraint."""
+    constraints = STATE_CONSTRAINT | ({} if database.schema.attached else DATA_CONSTRAINTS)
     present = {unique for (unique,) in database.read("unique_properties")}
     missing = [name for name, unique in constraints.items() if unique not in present]
     try:
@@ -154,7 +163,8 @@ def set_up(database: Database) -> None:
             raise
         wanted = " ".join(f"{database.statement(name)};" for name in missing)
         raise StoreError(f"This login may not create constraints. Have an administrator run: {wanted}") from error
-    database.write("create_state", format=FORMAT)
+    schema = database.schema
+    database.write("create_state", format=FORMAT, mapping=schema.mapping or None, scale=schema.ratings.scale)
 
 
 def _constrain(database: Database, name: str, tries: int = 3) -> None:
@@ -193,7 +203,19 @@ def require_finished(state: GraphState, *commands: str) -> None:
             )
 
 
+def require_own_data(state: GraphState) -> None:
+    if state.schema.attached:
+        raise ReadOnlyError(
+            "This graph is attached: its data belongs to your application, and trustgraph only reads it. "
+            "Make the change there, and it counts in the next answer."
+        )
+
+
 def require_same_data(state: GraphState, earlier: GraphState) -> None:
+    if state.schema.attached != earlier.schema.attached or (
+        state.schema.attached and state.replaced != earlier.replaced
+    ):
+        raise StoreError("The graph was attached or detached while the lists were being made. Ask for them again.")
     if state.replaced != earlier.replaced:
         raise StoreError("A `load --replace` began while the lists were being made. Ask for them again.")
 

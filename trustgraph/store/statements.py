@@ -1,25 +1,32 @@
 """The store's Cypher, by name. Within a statement, `%name` stands for the piece of that name.
 
-The files use the default labels, types and properties, which the schema translates.
+The files use trustgraph's own schema, which `data/translation.py` turns into the graph's. Text within
+`<<attached ...>>`, `<<own ...>>`, `<<derived ...>>` or `<<mutual ...>>` is kept only under such a schema.
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from trustgraph.data.schema import Schema
+from trustgraph.data.translation import translate
 
 
-@cache
+@lru_cache(maxsize=1024)
 def statement(names: str, schema: Schema) -> str:
     """The named statement, or several named pieces joined into one. A word `name=other` swaps a piece within."""
     words = [word.partition("=")[::2] for word in names.split()]
     swaps = {name: other for name, other in words if other}
+    holds = {"attached": schema.attached, "own": not schema.attached}
+    holds |= {"derived": schema.derived, "mutual": schema.trust.mutual}
 
     def expanded(name: str) -> str:
-        return re.sub(r"%([a-z_]+)", lambda found: expanded(found[1]), _pieces()[swaps.get(name, name)])
+        text = re.sub(
+            r"(?s)<<(\w+) ?(.*?)>>", lambda found: found[2] * holds[found[1]], _pieces()[swaps.get(name, name)]
+        )
+        return re.sub(r"%([a-z_]+)", lambda found: expanded(found[1]), text)
 
-    return schema.translate("\n".join(expanded(name) for name, other in words if not other))
+    return translate("\n".join(expanded(name) for name, other in words if not other), schema)
 
 
 @cache

@@ -1,23 +1,26 @@
 """What the graph holds, and how it stands to its last fit."""
 
+from datetime import datetime
 from math import isclose
 from pathlib import Path
 from typing import Any
 
+from trustgraph.data.translation import outline
 from trustgraph.store import untidy
 from trustgraph.store.database import Database
 from trustgraph.store.lock import has_died
 from trustgraph.store.raw_rows import ANY_RATING
 from trustgraph.store.reading import invalid_details
-from trustgraph.store.state import GraphState, counts, state_from
+from trustgraph.store.state import GraphState, counts, followed, state_from
 
-USERS_DATA = ("users", "items", "ratings", "trusts", "seen", "dismissed")
+USERS_DATA = ("users", "items", "ratings", "trusts", "seen", "dismissed", "verdicts")
 
 
 def status_of(database: Database, home: Path, backups: Path) -> dict[str, Any]:
     """`backups` is the graph's folder in the home."""
     node, holder = database.read("state_and_holder")[0]
-    state, running = state_from(node), None if holder is None or has_died(holder["holder"], home) else holder["command"]
+    state = followed(database, state_from(node))
+    running = None if holder is None or has_died(holder["holder"], home) else holder["command"]
     model, fit = state.fits[-1] if state.fits else (None, None)
     now, edges, nodes = counts(database), survey(database, state, fit and fit.at), untidy.invalid_nodes(database)
     nodes += invalid_details(database)
@@ -32,6 +35,8 @@ def status_of(database: Database, home: Path, backups: Path) -> dict[str, Any]:
         **now,
         "invalid": edges["faulty"] + len(nodes),
         "invalid_examples": (faults + nodes)[: untidy.NAMED],
+        **(_repeats(database) if state.schema.attached else {}),
+        "mapping": outline(state.schema) if state.schema.attached else None,
         "rating_scale": state.scales.rating,
         "trust_scale": state.scales.trust,
         "model": model,
@@ -48,4 +53,10 @@ def status_of(database: Database, home: Path, backups: Path) -> dict[str, Any]:
 def survey(database: Database, state: GraphState, since: str | None = None) -> dict[str, Any]:
     """The `totals` of valid values, how many were `rated` since then, how many are `faulty`, and some such `users`."""
     low, high = state.scales.rating or ANY_RATING
-    return dict(database.read("survey", low=low, high=high, since=since, named=untidy.NAMED)[0])
+    microseconds = since and round(datetime.fromisoformat(since).timestamp() * 1e6)
+    return dict(database.read("survey", low=low, high=high, since=microseconds, named=untidy.NAMED)[0])
+
+
+def _repeats(database: Database) -> dict[str, Any]:
+    repeats, example = database.read("repeated_ratings")[0]
+    return {"repeated_ratings": repeats, "repeated_example": example}

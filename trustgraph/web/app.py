@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from trustgraph._util.paths import home_folder
 from trustgraph.errors import InputError, ModelError, NotFoundError, StoreError

@@ -1,6 +1,6 @@
 // The trust among up to 40 members of one cluster.
 WITH 0 AS cluster
-MATCH (u:User {cluster: cluster})
+MATCH (u:User) WHERE u.cluster = cluster
 WITH u LIMIT 40
 WITH collect(u) AS members
 UNWIND members AS u

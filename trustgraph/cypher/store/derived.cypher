@@ -37,11 +37,11 @@ CREATE (u)-[:RECOMMENDED {rank: extras[k], score: values[k]}]->(i)
 RETURN count(*) AS written;
 
 // name: set_weights
-// An edge may have turned to distrust since the fit read it.
+// An edge may have turned to distrust since the fit read it. A mutual one has the weight of the direction that it points in.
 UNWIND $rows AS row
-MATCH (:User {id: row[0]})-[t:TRUSTS]->(v:User)
-WITH t, row[1][toStringOrNull(v.id)] AS weights
-SET t.similarity = weights[0]
+MATCH (:User {id: row[0]})-[t:TRUSTS]->(v:User)<<mutual  WHERE endNode(t) = v>>
+WITH t, row[1][toStringOrNull(v.id)] AS weights<<own
+SET t.similarity = weights[0]>>
 SET t.tw = CASE WHEN t.value <= 0 THEN 0.0 ELSE weights[1] END
 RETURN count(*) AS written;
 
@@ -70,9 +70,12 @@ RETURN count(*) AS written;
 // For ids that came back while a command was writing what it had worked out for the person forgotten.
 UNWIND $rows AS id
 MATCH (u:User {id: id})
+%clear_derived
+RETURN count(*) AS written;
+
+// name: clear_derived
 REMOVE u.cluster
 WITH u
-CALL (u) { MATCH (u)-[t:TRUSTS]-(:User) REMOVE t.similarity, t.tw }
+CALL (u) { MATCH (u)-[t:TRUSTS]-(:User) REMOVE <<own t.similarity, >>t.tw }
 MATCH (u)-[x:IMPUTED|IMPUTED_TRUST|RECOMMENDED]-(:Item|User)
 DELETE x
-RETURN count(*) AS written;

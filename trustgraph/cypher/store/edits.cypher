@@ -3,8 +3,10 @@
 // MERGE locks both ends before it creates an edge, so concurrent calls never duplicate one.
 
 // name: when_writable
+// $mapping is the one that the statement was made for: the graph may have been attached or detached since.
 MATCH (s:Trustgraph {key: 'state', format: $format})
-WHERE s.graph IS NOT NULL AND s.frozen IS NULL AND NOT 'load --replace' IN coalesce(s.unfinished, [])
+WHERE coalesce(s.mapping, '') = $mapping
+  AND s.graph IS NOT NULL AND s.frozen IS NULL AND NOT 'load --replace' IN coalesce(s.unfinished, [])
 
 // name: one_edge
 // Another client may have doubled it. A dated row gives way to a later edge, which is locked before its date is read.
@@ -154,3 +156,16 @@ CALL (s) {
   RETURN count(*) AS removed
 }
 %delete_verdict RETURN removed + loads + verdicts > 0;
+
+// name: exclude
+// `forget` in an attached graph. The node stays, so the state lists its key for good, and every read leaves it out.
+%when_writable
+SET s.version = randomUUID()
+WITH s
+CALL (s) {
+  WITH s WHERE NOT $key IN coalesce(s.excluded, []) AND EXISTS { MATCH (:User {id: $user}) }
+  SET s.forgotten = coalesce(s.forgotten, []) + $key, s.excluded = coalesce(s.excluded, []) + $key
+  RETURN count(*) AS removed
+}
+<<derived CALL () { MATCH (u:User {id: $user}) %clear_derived }>>
+%delete_verdict RETURN removed + verdicts > 0;

@@ -62,10 +62,10 @@ WITH n
 RETURN count(*) AS written;
 
 // name: lock_user
-// So that nobody adds an edge between the look for edges and their creation.
-MATCH (u:User {id: row[0]})
+// So that nobody adds an edge between the look for edges and their creation. Another application's triggers would see it.
+MATCH (u:User {id: row[0]})<<own
 SET u.trustgraph_lock = true
-REMOVE u.trustgraph_lock
+REMOVE u.trustgraph_lock>>
 
 // name: each_user_of_load
 // A row is the user's id, the edges' ends, values, times and keys, the ends' keys if they are users, and the user's key.

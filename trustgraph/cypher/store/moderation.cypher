@@ -14,11 +14,14 @@ SET s.trustgraph_lock = true
 REMOVE s.trustgraph_lock
 WITH s
 
+// name: tell_loads_of_removal
+CALL () { %unfinished_loads SET load.removed = load.removed + $key }
+
 // name: set_verdict
 %when_writable
 %lock_state
-CALL () {
-  MATCH (:User {id: $user})
+CALL (s) {
+  MATCH (:User {id: $user}) WHERE NOT $user_key IN coalesce(s.excluded, [])
   %tell_loads_of_removal
   MERGE (n:Trustgraph {key: 'verdict ' + $user})
   SET n.verdict = $verdict

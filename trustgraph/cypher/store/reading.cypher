@@ -3,8 +3,10 @@
 // No statement holds more than $most edges of a type, or one page of nodes, in the server's memory.
 
 // name: given_users
-UNWIND $users AS id
-MATCH (u:User {id: id})
+// An attached graph may lack the index. One list then costs one scan, and not a scan for each id.
+<<own UNWIND $users AS id
+MATCH (u:User {id: id})>><<attached MATCH (u:User) WHERE u.stored_id IN $users
+WITH u, u.id AS id>>
 
 // name: known_users
 %given_users
@@ -51,7 +53,7 @@ WITH u, row + [dismissed, dismissed_at] AS row
 WITH row + [CASE WHEN COUNT { (u)<-[:TRUSTS]-() } <= 200 THEN COLLECT {
   MATCH (u)<-[x:TRUSTS]-(v:User) WHERE v <> u
   WITH [v.id, %trust_value] AS follower WHERE follower[0] IS :: STRING NOT NULL AND -1 <= follower[1] <= 1
-  RETURN follower
+  RETURN <<attached DISTINCT >>follower
 } END] AS row
 
 // name: their_trust
@@ -65,32 +67,49 @@ UNION ALL
 OPTIONAL MATCH (s:Trustgraph {key: 'state'})
 RETURN s.version AS row;
 
+// name: each_edge
+// Its `kind` is the place of its table in `Schema.links`. The date goes in a map, so that one expression reads them all.
+%given_users
+CALL (u) {
+  MATCH (u)-[x:RATED]->(i:Item) WHERE NOT $trust_only
+  RETURN 0 AS kind, id(i) AS node, i.id AS other, x.rating AS value, x.at AS at, elementId(x) AS edge
+  UNION ALL
+  MATCH (u)-[x:TRUSTS]->(v:User)
+  RETURN 1 AS kind, id(v) AS node, v.id AS other, %trust_value AS value, x.at AS at, elementId(x) AS edge
+  UNION ALL
+  MATCH (u)-[x:SEEN]->(i:Item) WHERE NOT $trust_only
+  RETURN 2 AS kind, id(i) AS node, i.id AS other, 1.0 AS value, x.at AS at, elementId(x) AS edge
+  UNION ALL
+  MATCH (u)-[x:DISMISSED]->(i:Item) WHERE NOT $trust_only
+  RETURN 3 AS kind, id(i) AS node, i.id AS other, 1.0 AS value, x.at AS at, elementId(x) AS edge
+}
+WITH id, kind, node, other, value, {at: at} AS x, edge
+
 // name: edge_by_edge
 // For users whose rows were too long, or held something invalid or doubled.
-%given_users
-MATCH (u)-[x:RATED|TRUSTS|SEEN|DISMISSED]->(v) WHERE type(x) IN $types AND CASE WHEN x:TRUSTS THEN v:User ELSE v:Item END
-RETURN id, type(x), v.id, CASE WHEN x:RATED THEN x.rating WHEN x:TRUSTS THEN %trust_value ELSE 1.0 END,
-       %time_or_sentinel, elementId(x);
+%each_edge
+RETURN id, kind, other, value, %time_or_sentinel, edge;
 
 // name: ratings_of_item
 // Of doubled edges, the latest comes last.
-MATCH (i:Item {id: $item})
 %given_users
-MATCH (u)-[x:RATED]->(i) WHERE $low <= x.rating <= $high
+MATCH (u)-[x:RATED]->(:Item {id: $item}) WHERE $low <= x.rating <= $high
 WITH id, toFloat(x.rating) AS rating, %microseconds AS time, elementId(x) AS edge
 ORDER BY time IS NOT NULL, time, edge
 RETURN id, rating, time;
 
 // name: page_of_users
-// Pages follow the index, which skips ids that aren't text. Each statement gives its last id first.
-MATCH (n:User) WHERE n.id > $after
-WITH n.id AS id ORDER BY id LIMIT $page
-WITH collect(id) AS ids
-RETURN ids[-1], ids;
+// Pages follow the index, which skips ids of the wrong type. Each statement gives its last key first.
+%next_users
+RETURN collect(key)[-1], collect(n.id);
+
+// name: next_users
+MATCH (n:User) WHERE n.stored_id > $after
+WITH n, n.stored_id AS key ORDER BY key LIMIT $page
 
 // name: next_items
-MATCH (n:Item) WHERE n.id > $after
-WITH n, n.id AS id ORDER BY id LIMIT $page
+MATCH (n:Item) WHERE n.stored_id > $after
+WITH n, n.stored_id AS key ORDER BY key LIMIT $page
 
 // name: item_details
 // Of the item n. The date and the flag come as text, since the driver fails on some values that other clients may write.
@@ -101,31 +120,47 @@ WITH n, n.id AS id ORDER BY id LIMIT $page
 coalesce(%item_properties) IS NOT NULL
 
 // name: page_of_item_details
+// An item with edges is known from those, unless they are an attached graph's, where their users may be forgotten.
 %next_items
-WITH id, CASE WHEN %described OR NOT EXISTS { (n)<-[:RATED|SEEN|DISMISSED]-(:User) } THEN %item_details END AS details
-RETURN collect(id)[-1], collect(details);
+WITH key, <<own CASE WHEN %described OR NOT EXISTS { (n)<-[:RATED|SEEN|DISMISSED]-(:User) } THEN >>%item_details<<own  END>> AS details
+RETURN collect(key)[-1], collect(details);
 
 // name: page_of_odd_item_details
 %next_items
-WITH id, n, coalesce(date('0001-01-01') <= n.released <= date('9999-12-31'), n.released IS NULL) AS plain
-WITH id, CASE WHEN NOT (plain AND n.hidden IS :: BOOLEAN) THEN %item_details END AS details
-RETURN collect(id)[-1], collect(details);
+WITH key, n, coalesce(date('0001-01-01') <= n.released <= date('9999-12-31'), n.released IS NULL) AS plain
+WITH key, CASE WHEN NOT (plain AND n.hidden IS :: BOOLEAN) THEN %item_details END AS details
+RETURN collect(key)[-1], collect(details);
 
 // name: given_items
-UNWIND $items AS id
-MATCH (n:Item {id: id})
-RETURN collect(%item_details);
+<<own UNWIND $items AS id
+MATCH (n:Item {id: id})>><<attached MATCH (n:Item) WHERE n.stored_id IN $items>>
+WITH %item_details AS details
+RETURN collect(details);
 
 // name: has_titles
 RETURN EXISTS { (i:Item WHERE i.title IS NOT NULL OR i.category IS NOT NULL) };
 
 // name: categories
-MATCH (i:Item WHERE i.category IS NOT NULL)
-RETURN collect(DISTINCT i.category);
+MATCH (i:Item)
+WITH DISTINCT i.category AS category
+RETURN collect(category);
 
 // name: doubtful_nodes
 // Those whose id may be invalid. A node that is being deleted has lost its id too, so the caller looks twice.
-MATCH (n:User|Item)
-WITH n, n.id AS id
-WHERE NOT CASE WHEN id IS :: STRING NOT NULL THEN size(id) <= $longest AND id =~ '(?U)\\s*[^\\s\\x00\\x1c-\\x1f][^\\x00]*' ELSE false END
-RETURN elementId(n), n:User, id, COUNT { (n)-[:RATED|TRUSTS|SEEN|DISMISSED]-() };
+CALL () {
+  MATCH (n:User) RETURN n, true AS user, n.id AS id
+  UNION ALL
+  MATCH (n:Item) RETURN n, false AS user, n.id AS id
+}
+WITH * WHERE NOT CASE WHEN id IS :: STRING NOT NULL THEN size(id) <= $longest AND id =~ '(?U)\\s*[^\\s\\x00\\x1c-\\x1f][^\\x00]*' ELSE false END
+RETURN elementId(n), user, id, COUNT { (n)-[:RATED|TRUSTS|SEEN|DISMISSED]-() };
+
+// name: shared_ids
+// Only an attached graph can have them, since it may have no constraint.
+CALL () {
+  MATCH (n:User) RETURN true AS user, n.id AS id
+  UNION ALL
+  MATCH (n:Item) RETURN false AS user, n.id AS id
+}
+WITH user, id, count(*) AS nodes WHERE nodes > 1 AND id IS :: STRING NOT NULL
+RETURN user, id, nodes ORDER BY id;

@@ -30,6 +30,7 @@ RETURN properties(s), populated;
 // The first SET locks the node, so that two clients can't each give it an id. It is also the migration from format 1:
 // format 2 only adds to that, and its number keeps older releases, which check no lease, from writing.
 MERGE (s:Trustgraph {key: 'state'})
+ON CREATE SET s.mapping = $mapping, s.rating_scale = $scale
 SET s.format = $format
 SET s.graph = coalesce(s.graph, randomUUID()), s.version = randomUUID();
 
@@ -63,19 +64,20 @@ WHERE metaData.trustgraph = 'edit' AND NOT status STARTS WITH 'Terminated'
 RETURN transactionId;
 
 // name: counts
+// With one label, the server has the number at hand.
 RETURN COUNT { (:User) } AS users, COUNT { (:Item) } AS items,
-       COUNT { (:User)-[:RATED]->() } AS ratings, COUNT { (:User)-[:TRUSTS]->() } AS trusts,
-       COUNT { (:User)-[:SEEN]->() } AS seen, COUNT { (:User)-[:DISMISSED]->() } AS dismissed,
-       COUNT { (:User)-[:IMPUTED]->() } AS imputed,
+       COUNT { (:User)-[:RATED]->(<<attached :Item>>) } AS ratings, COUNT { (:User)-[:TRUSTS]->(<<attached :User>>) } AS trusts,
+       COUNT { (:User)-[:SEEN]->(<<attached :Item>>) } AS seen, COUNT { (:User)-[:DISMISSED]->(<<attached :Item>>) } AS dismissed,
+       COUNT { (n:Trustgraph WHERE n.key STARTS WITH 'verdict ') } AS verdicts, COUNT { (:User)-[:IMPUTED]->() } AS imputed,
        COUNT { (:User)-[:IMPUTED_TRUST]->() } AS imputed_trusts, COUNT { (:User)-[:RECOMMENDED]->() } AS recommended;
 
 // name: survey
 // One pass over the edges. With the counts, the totals show a changed value, whichever client changed it.
 CALL () {
   MATCH (u:User)-[x:RATED]->(:Item)
-  WITH u, x, coalesce($low <= x.rating <= $high, false) AS valid
-  WITH u, x, valid, NOT valid OR %undatable AS faulty
-  RETURN sum(CASE WHEN valid THEN x.rating END) AS ratings, count(CASE WHEN x.at > datetime($since) THEN 1 END) AS rated,
+  WITH u, x, coalesce($low <= x.rating <= $high, false) AS valid, %time_or_sentinel AS time
+  WITH u, x, valid, time, NOT valid OR time = false AS faulty
+  RETURN sum(CASE WHEN valid THEN x.rating END) AS ratings, count(CASE WHEN time > $since THEN 1 END) AS rated,
          count(CASE WHEN faulty THEN 1 END) AS bad_ratings, collect(DISTINCT CASE WHEN faulty THEN u.id END) AS raters
 }
 CALL () {
@@ -85,9 +87,22 @@ CALL () {
   RETURN sum(CASE WHEN valid THEN coalesce(x.value, 1) END) AS trust,
          count(CASE WHEN faulty THEN 1 END) AS bad_trust, collect(DISTINCT CASE WHEN faulty THEN u.id END) AS trusters
 }
-CALL () { MATCH (u:User)-[x:SEEN|DISMISSED]->(:Item) WHERE %undatable RETURN count(*) AS bad_seen, collect(DISTINCT u.id) AS viewers }
+CALL () {
+  CALL () {
+    MATCH (u:User)-[x:SEEN]->(:Item) RETURN u, x.at AS at
+    UNION ALL
+    MATCH (u:User)-[x:DISMISSED]->(:Item) RETURN u, x.at AS at
+  }
+  WITH u, {at: at} AS x WHERE %undatable
+  RETURN count(*) AS bad_seen, collect(DISTINCT u.id) AS viewers
+}
 RETURN [toFloat(ratings), toFloat(trust)] AS totals, rated, bad_ratings + bad_trust + bad_seen AS faulty,
-       (raters + trusters + viewers)[..$named] AS users;
+       [id IN raters + trusters + viewers WHERE id IS :: STRING][..$named] AS users;
+
+// name: repeated_ratings
+MATCH (u:User)
+CALL (u) { MATCH (u)-[:RATED]->(i:Item) WITH i, count(*) AS times WHERE times > 1 RETURN i, times }
+RETURN sum(times - 1) AS repeats, min([toStringOrNull(u.stored_id), toStringOrNull(i.stored_id)]) AS example;
 
 // name: rating_range
 MATCH (:User)-[r:RATED]->(:Item) WHERE -Infinity < r.rating < Infinity

@@ -15,8 +15,28 @@ CASE WHEN x.at IS NOT NULL THEN [time IN CASE
     WHEN x.at IS :: ZONED DATETIME THEN x.at
     WHEN x.at IS :: LOCAL DATETIME THEN datetime({datetime: x.at, timezone: 'UTC'})
     ELSE datetime({date: x.at, timezone: 'UTC'})
-  END] WHERE 0 <= at.year <= 10000 | datetime.truncate('second', at).epochSeconds * 1000000 + at.microsecond]
+  END] WHERE 0 <= at.year <= 10000 | datetime.truncate('second', at).epochSeconds * 1000000 + at.microsecond]<<attached
+  WHEN x.at IS :: STRING THEN %text_microseconds>>
 END WHERE -62135596800000000 <= time < 253402300800000000][0] END
+
+// name: text_microseconds
+// A list of one time, or of none. datetime() fails on what it can't read, so it gets only days and times that exist.
+CASE WHEN x.at =~ '[0-9]{9,14}' THEN [toInteger(x.at) * CASE WHEN size(x.at) < 12 THEN 1000000 ELSE 1000 END]
+ELSE [at IN [text IN [replace(replace(trim(split(x.at, '[')[0]), 'UTC', 'Z'), '/', '-')] WHERE text =~ '%iso_day%iso_time' |
+  datetime(left(text, 10) + 'T' + CASE
+    WHEN size(text) = 10 THEN '00:00Z'
+    WHEN text =~ '.{11}.*[Z+-].*' THEN replace(substring(text, 11), ' ', '')
+    ELSE substring(text, 11) + 'Z' END)
+] | datetime.truncate('second', at).epochSeconds * 1000000 + at.microsecond] END
+
+// name: iso_day
+([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|%leap_year-02-29)
+
+// name: leap_year
+([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)
+
+// name: iso_time
+([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,9})?)?( ?(Z|[+-](0[0-9]|1[0-7])(:?[0-5][0-9])?))?)?
 
 // name: undatable
 (x.at IS NOT NULL AND (%microseconds) IS NULL)

@@ -11,7 +11,6 @@ from pyarrow import compute, csv
 
 from trustgraph.data.categories import SEPARATOR, join_categories, split_categories
 from trustgraph.data.dataset import Dataset, EdgeTable
-from trustgraph.data.schema import DEFAULT_SCHEMA, Schema
 from trustgraph.data.table import ITEMS
 from trustgraph.store.local import java
 from trustgraph.store.local.store_files import DATABASE
@@ -28,7 +27,7 @@ OPTIONS = [
 ]
 
 
-def build_database(data: Dataset, folder: Path, schema: Schema = DEFAULT_SCHEMA) -> Path | None:
+def build_database(data: Dataset, folder: Path) -> Path | None:
     """Work in the folder, and give the data folder that results, which has no constraints yet.
 
     None if the importer refuses, as it does a title longer than its buffer or a year past 9999.
@@ -43,7 +42,7 @@ def build_database(data: Dataset, folder: Path, schema: Schema = DEFAULT_SCHEMA)
     )
     line_breaks = any(pd.Series(each).str.contains("[\r\n]").any() for each in texts)
     arguments = ["database", "import", "full", DATABASE, *OPTIONS, f"--multiline-fields={line_breaks}"]
-    for kind, tables in (("nodes", _nodes(data, schema)), ("relationships", _edges(data, schema))):
+    for kind, tables in (("nodes", _nodes(data)), ("relationships", _edges(data))):
         for name, columns in tables.items():
             if len(table := pa.table(columns)):
                 csv.write_csv(table, folder / f"{name}.csv")
@@ -53,23 +52,22 @@ def build_database(data: Dataset, folder: Path, schema: Schema = DEFAULT_SCHEMA)
     return folder / "data" if java.succeeds(folder, java.SHORT_LIVED, heap, java.ADMIN_TOOL, *arguments) else None
 
 
-def _nodes(data: Dataset, schema: Schema) -> dict[str, Columns]:
+def _nodes(data: Dataset) -> dict[str, Columns]:
     users, items, (rating, trust) = len(data.user_ids), len(data.item_ids), data.scales
     details = data.items.filter(ITEMS.all_roles).set_index("item").reindex(pd.Index(data.item_ids.array))
     if "released" in details:
         details["released"] = details["released"].dt.date.astype("date32[pyarrow]")
-    headings = {"title": schema.title, "released": f"{schema.released}:date", "hidden": f"{schema.hidden}:boolean"}
-    details = details.rename(columns=headings)
+    details = details.rename(columns={"released": "released:date", "hidden": "hidden:boolean"})
     cells = details.pop("category")
-    details[":ID"], details[schema.id] = users + np.arange(items), data.item_ids.array
+    details[":ID"], details["id"] = users + np.arange(items), data.item_ids.array
     normalised = {cell: join_categories(split_categories(cell)) for cell in cells.dropna().unique()}
     joined = cells.map(normalised).astype("str")
     several = joined.str.contains(SEPARATOR, regex=False)
     return {
-        schema.user: {":ID": np.arange(users), schema.id: data.user_ids.array},
-        schema.item: {**details[~several], schema.category: joined[~several]},
+        "User": {":ID": np.arange(users), "id": data.user_ids.array},
+        "Item": {**details[~several], "category": joined[~several]},
         # A file of their own, since a column has one type.
-        f"{schema.item}.several": {**details[several], f"{schema.category}:string[]": joined[several]},
+        "Item.several": {**details[several], "category:string[]": joined[several]},
         "Trustgraph": {
             ":ID": [users + items],
             "key": ["state"],
@@ -85,7 +83,7 @@ def _nodes(data: Dataset, schema: Schema) -> dict[str, Columns]:
     }
 
 
-def _edges(data: Dataset, schema: Schema) -> dict[str, Columns]:
+def _edges(data: Dataset) -> dict[str, Columns]:
     def columns(table: EdgeTable, first_end: int, number: str | None = None) -> Columns:
         edges = getattr(data.interactions, table)
         made = {":START_ID": edges.row_indices(), ":END_ID": edges.indices + first_end}
@@ -93,13 +91,13 @@ def _edges(data: Dataset, schema: Schema) -> dict[str, Columns]:
             made[f"{number}:double"] = edges.values
         if (times := data.times(table)) is not None:
             texts = compute.strftime(pa.array(times, mask=np.isnat(times)), "%Y-%m-%dT%H:%M:%SZ")
-            made[f"{schema.at}:datetime"] = texts
+            made["at:datetime"] = texts
         return made
 
     first_item = len(data.user_ids)
     return {
-        schema.rated: columns("ratings", first_item, schema.rating),
-        schema.trusts: columns("trust", 0, schema.value),
-        schema.seen: columns("seen", first_item),
-        schema.dismissed: columns("dismissed", first_item),
+        "RATED": columns("ratings", first_item, "rating"),
+        "TRUSTS": columns("trust", 0, "value"),
+        "SEEN": columns("seen", first_item),
+        "DISMISSED": columns("dismissed", first_item),
     }
