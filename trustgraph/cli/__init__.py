@@ -44,8 +44,8 @@ def main(in_demo: bool) -> None:
 
 for command in (
     *(demo.demo, db.db, data.load, data.status, data.export, answers.predict, answers.recommend),
-    *(discovery.similar, discovery.trending, discovery.people, discovery.friends),
     *(attach.attach, attach.detach, models.fit, models.models, serve.serve),
+    *(discovery.similar, discovery.trending, discovery.people, discovery.friends, discovery.suspects),
     *(network.infer, network.cluster, evaluate, experiment),
     *(edits.rate, edits.unrate, edits.trust, edits.untrust, edits.forget),
     *(edits.see, edits.unsee, edits.dismiss, edits.undismiss, edits.put_item, edits.delete_item),

@@ -1,13 +1,14 @@
-"""Similar items, trending, whom to follow, and what friends said."""
+"""Similar items, trending, whom to follow, what friends said, and suspect accounts."""
 
 from typing import Any
+lazy from textwrap import fill
 
 import click
 
 from trustgraph.cli.answers import explain_option, fitted_model_option
 from trustgraph.cli.lists import filter_options, page_options, print_list, with_filters
 from trustgraph.cli.options import format_option
-from trustgraph.cli.output import print_rows
+from trustgraph.cli.output import note, plain, print_rows
 from trustgraph.cli.session import open_graph
 
 
@@ -62,3 +63,22 @@ def friends(user: str, item: str, output_format: str) -> None:
     graph = open_graph()
     graph.require([user], [item])
     print_rows(graph.friends_on(user, item), output_format)
+
+
+@click.command()
+@fitted_model_option
+@format_option
+def suspects(model: str | None, output_format: str) -> None:
+    """List the accounts that count for less, by campaign. `vouch` and `discount` overrule that."""
+    found = open_graph().suspects(model=model)
+    if output_format != "table":
+        print_rows(
+            found if output_format == "json" else found.assign(items=found["items"].map("|".join)), output_format
+        )
+        return
+    if found.empty:
+        note("No account is under suspicion.")
+    for (group, reason), accounts in found.groupby(["group", "reason"], sort=False):
+        click.echo(fill(plain(f"Campaign {group}. {reason}" if group else str(reason)), 100))
+        print_rows(accounts[["user", "influence"]].assign(items=accounts["items"].map(", ".join)), output_format)
+        click.echo()

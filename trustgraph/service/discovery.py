@@ -98,3 +98,7 @@ class Discovery(Questions):
         found = reading.trustees_ratings(self._database, as_id(user, "user"), as_id(item, "item"), scale)
         found = found.sort_values(["trust", "at", "other"], ascending=[False, False, True], ignore_index=True)
         return found.drop(columns="trust")
+
+    def suspects(self, *, model: str | None = None) -> pd.DataFrame:
+        """As `Model.suspects`, with everyone's current data and verdicts. `model` names a fit."""
+        return self._lists([], model, exact=True)[0].model.suspects()

@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from trustgraph._util.paths import home_folder
-from trustgraph.errors import InputError, ModelError, NotFoundError, StoreError
+from trustgraph.errors import InputError, ModelError, NotFoundError, ReadOnlyError, StoreError
 from trustgraph.service.serving import ServedGraph
-from trustgraph.web import limits, operations, questions, writes
+from trustgraph.web import limits, moderation, operations, questions, writes
 from trustgraph.web.gate import OVERLOADED, TOO_LARGE, Gate
 from trustgraph.web.keys import Keys
 from trustgraph.web.responses import JSON, RETRY, failure, invalid
@@ -49,7 +49,7 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    for module in (questions, writes, operations):
+    for module in (questions, writes, moderation, operations):
         app.include_router(module.router)
     for kind in (InputError, ModelError, StoreError, OverloadedError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failure)
@@ -72,6 +72,8 @@ async def _failure(request: Request, error: Exception) -> Response:
             return failure(error.status_code, f"{error.detail}: it must be JSON, in UTF-8.")
         case NotFoundError():
             return failure(404, str(error))
+        case ReadOnlyError():
+            return failure(403, str(error))
         case InputError():
             return failure(422, str(error))
         case OverloadedError():

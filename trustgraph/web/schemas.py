@@ -95,6 +95,10 @@ class ExplainQuery(PredictQuery):
     of: Literal["score", "rating"] = Field("score", description="The item's score in lists, or its predicted rating.")
 
 
+class VerdictQuery(UserQuery):
+    verdict: Literal["vouched", "discounted"]
+
+
 class Pair(Body):
     user: Id
     item: Id
@@ -166,6 +170,18 @@ class FriendsRating(BaseModel):
     other: str
     rating: float
     at: datetime | None
+
+
+class Suspect(BaseModel):
+    user: str
+    influence: float
+    group: int
+    reason: str
+    items: list[str]
+
+
+class Suspects(Rows[Suspect]):
+    titles: dict[str, str] = Field(description="Of the items that have one.")
 
 
 class Written(BaseModel):

@@ -25,7 +25,7 @@ def _document() -> tuple[str, str]:
     def source(text: str) -> str:
         return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
 
-    style, script = read("page.css"), read("elements.js", "paths.js", "member.js", "overview.js")
+    style, script = read("page.css"), read("elements.js", "paths.js", "member.js", "suspects.js", "overview.js")
     policy = (
         f"default-src 'none'; style-src {source(style)}; script-src {source(script)}; connect-src 'self'; "
         "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"

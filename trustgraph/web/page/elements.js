@@ -21,11 +21,11 @@ function table(headings, rows, numeric) {
   return html("table", {}, line("th", headings), ...rows.map((cells) => line("td", cells)));
 }
 
-async function ask(route, query = {}) {
+async function ask(route, query = {}, method = "GET") {
   const key = sessionStorage.getItem("key");
   const headers = key ? { Authorization: `Bearer ${key}` } : {};
   // Relative, so that it works behind a proxy's prefix.
-  const response = await fetch(`v1/${route}?${new URLSearchParams(query)}`, { headers });
+  const response = await fetch(`v1/${route}?${new URLSearchParams(query)}`, { method, headers });
   const body = await response.json();
   if (!response.ok) throw Object.assign(new Error(body.detail), { status: response.status });
   return body;

@@ -77,6 +77,7 @@ async function refresh() {
     byId("counts").replaceChildren(...Object.entries(COUNTS).map(tile));
     showModel(status);
     showTraffic(status);
+    if (byId("overview").hidden) showSuspects();
     showSignedIn(true);
     showProblem("");
   } catch (error) {
