@@ -8,7 +8,7 @@ from trustgraph.data.clock import Clock
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.errors import ModelError
 from trustgraph.models.base import Contribution, State
-from trustgraph.models.blend.ranking.candidates import CandidateGenerator, Candidates
+from trustgraph.models.blend.ranking.candidates import DEPTHS, CandidateGenerator, Candidates
 from trustgraph.models.blend.ranking.contributions import contributions
 from trustgraph.models.blend.ranking.holdouts import HORIZON
 from trustgraph.models.blend.ranking.softmax import add_outputs
@@ -20,6 +20,7 @@ from trustgraph.sparse.csr import CSR, indptr_of
 from trustgraph.trust.shilling.influence import Influence
 
 UNIT = 10.0  # brings scores to a size that reads well with two decimals
+FEW_USERS = 64  # for whom threads cost more than they save
 
 
 class Ranker:
@@ -53,7 +54,8 @@ class Ranker:
         def block(start: int, stop: int) -> list[CSR]:
             return [self._first(feedback.take(rows), allowed, n, depth) for rows, depth in batches[start:stop]]
 
-        lists = [each for found in in_blocks(block, len(batches), "Ranking") for each in found]
+        least = len(DEPTHS) if len(query.users) <= FEW_USERS else 1
+        lists = [each for found in in_blocks(block, len(batches), "Ranking", least) for each in found]
         return (
             CSR.stacked(lists).take(np.argsort(np.concatenate([rows for rows, _ in batches])))
             if lists
