@@ -128,7 +128,9 @@ class ServedGraph(Graph):
 
     def _follow(self) -> None:
         fetched = reading.fetch_rows(self._database, [])
-        state = self._state if fetched.version == self._state.version else self._read_state()
+        if fetched.version is None:  # the graph was emptied or detached, and its state may not be readable
+            self.answering, self._state = None, GraphState()
+        state = self._state if fetched.version and fetched.version == self._state.version else self._read_state()
         if not state.fits:
             self.answering = None
         fit = self._repository.chosen_fit(state, None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from trustgraph.data.dataset import Dataset
 from trustgraph.data.table import counted
-from trustgraph.errors import InputError
+from trustgraph.errors import NotFoundError
 from trustgraph.store.batches import write_batches
 from trustgraph.store.edits import Editor
 from trustgraph.store.lock import Lock
@@ -21,13 +21,13 @@ class VerdictEditor(Editor):
         if not self._apply(
             "set_verdict", user=user, verdict=verdict, key=_keys([user])[0], user_key=keys_of([user]).item()
         ):
-            raise InputError(f"There is no user {user!r} in the graph.")
+            raise NotFoundError(f"There is no user {user!r} in the graph.")
 
     def clear_verdict(self, user: str) -> bool:
         """A loaded verdict may name someone whom the graph lacks, and can be cleared all the same."""
         cleared = self._apply("clear_verdict", user=user, key=_keys([user])[0])
         if not cleared and not known_users(self._database, [user]):
-            raise InputError(f"There is no user {user!r} in the graph.")
+            raise NotFoundError(f"There is no user {user!r} in the graph.")
         return bool(cleared)
 
 

@@ -20,7 +20,7 @@ from trustgraph.sparse.csr import CSR
 from trustgraph.store import untidy
 from trustgraph.store.database import Database
 from trustgraph.store.exclusion import excluded_among, without_excluded
-from trustgraph.store.item_details import Details, ItemDetails, details_of, items_frame, joined_category, unread_details
+from trustgraph.store.item_details import Details, details_of, items_frame, joined_category, unread_details
 from trustgraph.store.raw_rows import ANY_RATING, FOLLOWERS, NO_ROW, UNDATED, Edges, UserRows, as_arrays, joined
 from trustgraph.store.state import read_state
 
@@ -175,18 +175,6 @@ def invalid_details(database: Database) -> list[str]:
     """What is wrong with each release date or flag that can't be read."""
     items = _item_rows(database, "page_of_odd_item_details")
     return unread_details(items, details_of(items), database.schema.items)
-
-
-def with_titles(database: Database, frame: pd.DataFrame, always: bool = False) -> pd.DataFrame:
-    return titled(frame, item_details(database, frame["item"].unique().tolist()), always)
-
-
-def titled(frame: pd.DataFrame, details: Details, always: bool = False) -> pd.DataFrame:
-    if not always and not any(each.title or each.category for each in details.values()):
-        return frame
-    rows = [details.get(item) or ItemDetails() for item in frame["item"].tolist()]
-    titles, categories = [row.title for row in rows], [row.category for row in rows]
-    return frame.assign(title=pd.array(titles, dtype="str"), category=pd.array(categories, dtype="str"))
 
 
 def has_titles(database: Database) -> bool:
