@@ -129,7 +129,7 @@ def test_a_missing_driver_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
     monkeypatch.setattr(sys.modules["fsspec.registry"], "_registry", {})
     monkeypatch.setattr(sys.modules["fsspec.registry"], "registry", {})
-    with pytest.raises(StoreError, match=r"trustgraph\[s3\]"):
+    with pytest.raises(StoreError, match="pip install s3fs"):
         Remote("s3://models")._reaching("read").__enter__()
 
 

@@ -143,6 +143,13 @@ class Snapshots:
         self._answered.add(fitted.name)
         return follower.progress.snapshot
 
+    def release(self) -> None:
+        """Let go of the snapshots of the models that the repository has let go of."""
+        if not all(map(self._repository.holds, self._followers)):
+            with self._lock():
+                self._followers = {each: kept for each, kept in self._followers.items() if self._repository.holds(each)}
+                self._runs = [run for run in self._runs if run.is_alive()]
+
     def is_at(self, snapshot: Snapshot, bookmark: str | None) -> bool:
         """Whether it holds everyone's data exactly as of that commit."""
         progress = (follower := self._followers.get(snapshot.fitted)) and follower.progress
@@ -160,10 +167,7 @@ class Snapshots:
             follower = self._followers.get(fitted)
             if follower is None or follower.forgotten < state.ever_forgotten():
                 follower = Follower(fitted, self._repository.folder_of(state, fitted), state.ever_forgotten())
-            others = [
-                each for each in self._followers if each is not fitted and self._repository.folder_of(state, each)
-            ]
-            self._followers = {each: self._followers[each] for each in others} | {fitted: follower}
+                self._followers = self._followers | {fitted: follower}
             return follower
 
     def _running(self, state: GraphState, follower: Follower, urgent: bool) -> CatchUp | None:

@@ -151,4 +151,6 @@ class Questions(Connection):
                     raise
 
     def _open(self, state: states.GraphState, model: str | None) -> Model:
-        return self._repository.open(state, model)
+        opened = self._repository.open(state, model)
+        self._snapshots.release()
+        return opened

@@ -87,6 +87,9 @@ class ModelRepository:
             self._sweep(state)
         return loaded.model
 
+    def holds(self, model: Model) -> bool:
+        return any(each.model is model for each in self._loaded.values())
+
     def folder_of(self, state: GraphState, model: Model) -> Path | None:
         """Where a model that `open` gave came from, unless it has been released since."""
         fits = [each.fit for each in self._loaded.values() if each.model is model]
