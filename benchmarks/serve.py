@@ -17,7 +17,7 @@ from benchmarks.http_client import Connection, served
 from benchmarks.inputs import published
 from benchmarks.timing import scratch_server, show
 
-CONNECTIONS, SECONDS, WRITES_A_SECOND = 32, 10.0, 20
+CONNECTIONS, SECONDS, WRITES_A_SECOND = 32, 6.0, 20
 
 type Request = Callable[[Connection], Awaitable[tuple[int, bytes]]]
 
