@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -145,6 +145,12 @@ class Interactions:
     def holding_out(self, held_out: Mask) -> Interactions:
         """The same indices, without the ratings marked True."""
         return replace(self, ratings=self.ratings.where(~held_out))
+
+
+def rows_of(query: UserHistories, rows: Indices) -> UserHistories:
+    """The query of only some of its users."""
+    fields: list[Any] = [each.take(rows) if isinstance(each, CSR | np.ndarray) else each for each in query]
+    return UserHistories(*fields)
 
 
 def history_dates(ratings: CSR, rating_dates: CSR, seen_dates: CSR) -> CSR:

@@ -9,12 +9,12 @@ import pandas as pd
 
 from trustgraph._util.arrays import Mask
 from trustgraph.data.frames import Columns, frame_of
-from trustgraph.data.interactions import Interactions, UserHistories
+from trustgraph.data.interactions import Interactions, UserHistories, rows_of
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.models.evidence import Evidence, headlines
 from trustgraph.models.filters import Filters, allowed_items
 from trustgraph.models.headlines import Headline
-from trustgraph.models.scorer import Scorer, rows_of
+from trustgraph.models.scorer import Scorer
 from trustgraph.sparse.csr import CSR
 
 # Users' ids and a size in; groups of at most that many ids out, each with a query whose first rows are theirs.

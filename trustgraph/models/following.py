@@ -5,10 +5,9 @@ import pandas as pd
 
 from trustgraph.data.frames import Columns, by_user, frame_of
 from trustgraph.data.ids import Ids, listed_ids
-from trustgraph.data.interactions import UserHistories
+from trustgraph.data.interactions import UserHistories, rows_of
 from trustgraph.models.core import Core, owners, ranked
 from trustgraph.models.pages import Page
-from trustgraph.models.scorer import rows_of
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph.models.people.reasons import sentence
 

@@ -29,12 +29,6 @@ class Answers(NamedTuple):
     high: Floats | None
 
 
-def rows_of(query: UserHistories, rows: Indices) -> UserHistories:
-    """The query of only some of its users."""
-    fields: list[Any] = [each.take(rows) if isinstance(each, CSR | np.ndarray) else each for each in query]
-    return UserHistories(*fields)
-
-
 def _influence_in(algorithm: Algorithm[Any]) -> Influence:
     """The plain models that others are measured against have no defence, in any answer."""
     plain = isinstance(algorithm, Baseline | Popular)

@@ -76,12 +76,6 @@ def log_scores(scores: Floats) -> Floats:
     return np.log(np.maximum(scores, 1e-9)).astype(np.float32)
 
 
-def rows_of(histories: UserHistories, rows: Indices) -> UserHistories:
-    followers = None if histories.followers is None else histories.followers.take(rows)
-    ratings, trust = histories.ratings.take(rows), histories.trust.take(rows)
-    return histories._replace(users=histories.users[rows], ratings=ratings, trust=trust, followers=followers)
-
-
 def _aligned(tables: tuple[CSR, ...]) -> tuple[CSR, Floats]:
     """The cells that any of the tables has, and each table's values there, or NaN."""
     keys = [table.row_indices().astype(np.int64) << 32 | table.indices for table in tables]

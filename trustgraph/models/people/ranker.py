@@ -3,10 +3,10 @@
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices, Mask
-from trustgraph.data.interactions import Interactions, UserHistories
+from trustgraph.data.interactions import Interactions, UserHistories, rows_of
 from trustgraph.models.base import State
 from trustgraph.models.blend.ranking.softmax import add_outputs
-from trustgraph.models.people.candidates import BATCH, DEPTH, CandidateFinder, log_scores, rows_of
+from trustgraph.models.people.candidates import BATCH, DEPTH, CandidateFinder, log_scores
 from trustgraph.models.people.paths import WIDTH, Query, path_scores
 from trustgraph.models.people.reasons import COLUMNS, Reason, ReasonData, facts, isolated, last_resort
 from trustgraph.sparse.csr import CSR, indptr_of
