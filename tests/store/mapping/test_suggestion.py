@@ -66,6 +66,14 @@ def test_reviews_and_orders_as_nodes(graph, tmp_path):
     assert data.trust["value"].min() == 1 / 12
 
 
+def test_a_base_label_that_users_and_items_share_is_passed_over(graph, tmp_path):
+    cypher(graph, SHOP)
+    cypher(graph, "MATCH (n:Customer|Product) SET n:Entity")
+    cypher(graph, "MATCH (c:Customer {customerId: 1}) SET c:Admin, c.rights = 'all', c.office = 1, c.phone = '1'")
+    mapping, _ = suggested(graph, tmp_path)
+    assert (mapping["users"]["label"], mapping["items"]["label"]) == ("Customer", "Product")
+
+
 def test_where_it_cant_tell_it_lists_the_choices(graph, tmp_path):
     assert "Check NEO4J_URI" in run("attach", "--suggest", fails=True).stderr
     cypher(graph, AMBIGUOUS)

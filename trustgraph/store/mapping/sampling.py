@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from trustgraph.data.schema import DEFAULT_SCHEMA, Link, Nodes
@@ -74,12 +75,14 @@ def catalogue_of(database: Database) -> Catalogue:
         nodes, sample = with_users(database, Nodes(name)).read("sample_nodes", sample=SAMPLE)[0]
         if nodes:
             labels[name] = Label(name, nodes, _properties(sample))
-    for name in sorted(types):
-        probe = database.under(replace(DEFAULT_SCHEMA, ratings=Link((name,))))
+    sampled = {name: _sample_edges(database, name, labels) for name in sorted(types)}
+    base = _base_labels(
+        {frozenset(each) for rows in sampled.values() for row in rows for each in row[:2]}, labels, total
+    )
+    for name, rows in sampled.items():
         groups = defaultdict(list)
-        for starts, ends, *group in probe.read("sample_edges", most=MOST_EDGES, sample=SAMPLE):
-            if {*starts} & labels.keys() and {*ends} & labels.keys():
-                groups[_main_label(starts, labels, total), _main_label(ends, labels, total)].append(group)
+        for starts, ends, *group in rows:
+            groups[_main_label(starts, labels, base), _main_label(ends, labels, base)].append(group)
         for (start, end), parts in groups.items():
             *counts, samples = zip(*parts, strict=True)
             (edges, starts, ends, returned), sample = map(sum, counts), [row for each in samples for row in each]
@@ -101,10 +104,30 @@ def missing_indexes(database: Database, *wanted: Nodes) -> list[str]:
     ]
 
 
-def _main_label(names: list[str], labels: dict[str, Label], total: int) -> str:
-    """Of a node's labels, the widest, such as Person and not Actor, but not one that nearly all nodes have."""
-    known = [labels[name] for name in sorted(names) if name in labels]
-    return max(known, key=lambda label: (label.nodes < 0.99 * total, label.nodes)).name
+def _sample_edges(database: Database, edge_type: str, labels: dict[str, Label]) -> list[list[Any]]:
+    """A row for each pair of sets of labels that such edges join."""
+    probe = database.under(replace(DEFAULT_SCHEMA, ratings=Link((edge_type,))))
+    rows = probe.read("sample_edges", most=MOST_EDGES, sample=SAMPLE)
+    known = [[labels.keys() & starts, labels.keys() & ends, *group] for starts, ends, *group in rows]
+    return [row for row in known if row[0] and row[1]]
+
+
+def _base_labels(label_sets: set[frozenset[str]], labels: dict[str, Label], total: int) -> set[str]:
+    """Those such as Entity: on nearly all nodes, or never alone and beside labels with few properties in common."""
+    usual = {name: {each.name for each in label.properties if each.share > 0.5} for name, label in labels.items()}
+    base = {name for name, label in labels.items() if label.nodes >= 0.99 * total}
+    for name in labels:
+        beside = {other for each in label_sets if name in each for other in each - {name} - base}
+        narrower = [usual[other] for other in beside if labels[other].nodes < labels[name].nodes]
+        alone = any(each - base == {name} for each in label_sets)
+        if not alone and any(2 * len(one & two) < len(one | two) for one, two in combinations(narrower, 2)):
+            base.add(name)
+    return base
+
+
+def _main_label(names: set[str], labels: dict[str, Label], base: set[str]) -> str:
+    """Of a node's labels, the widest, such as Person and not Actor, but not a base label."""
+    return max(sorted(names), key=lambda name: (name not in base, labels[name].nodes))
 
 
 def _properties(sample: list[list[Any]]) -> list[Property]:
