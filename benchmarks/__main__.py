@@ -5,7 +5,7 @@ import sys
 
 import click
 
-PARTS = ["accuracy", "future", "diversity", "discovery", "people", "walks", "inference"]
+PARTS = ["accuracy", "future", "diversity", "discovery", "people", "shilling", "walks", "inference"]
 PARTS += ["models", "store", "attach", "commands", "serve", "soak", "shapes", "gpu"]
 
 
