@@ -17,6 +17,8 @@ from trustgraph.models.headlines import Headline
 from trustgraph.models.scorer import Scorer
 from trustgraph.sparse.csr import CSR
 
+LIST_ROWS_PER_BLOCK = 50_000
+
 # Users' ids and a size in; groups of at most that many ids out, each with a query whose first rows are theirs.
 type Groups = Iterable[tuple[list[str], UserHistories]]
 type Source = Callable[[list[str], int], Groups]

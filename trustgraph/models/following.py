@@ -6,12 +6,10 @@ import pandas as pd
 from trustgraph.data.frames import Columns, by_user, frame_of
 from trustgraph.data.ids import Ids, listed_ids
 from trustgraph.data.interactions import UserHistories, rows_of
-from trustgraph.models.core import Core, owners, ranked
+from trustgraph.models.core import LIST_ROWS_PER_BLOCK, Core, owners, ranked
 from trustgraph.models.pages import Page
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph.models.people.reasons import sentence
-
-ROWS_PER_BLOCK = 50_000
 
 
 class Following(Core):
@@ -23,7 +21,7 @@ class Following(Core):
         page, names = Page(n, offset), list(dict.fromkeys(listed_ids(users, "user")))
         allowed, blocks = np.ones(len(self.user_ids) + 1, bool), []
         allowed[[*self.user_ids.masked]] = False
-        for group, query in self._groups(names, max(1, ROWS_PER_BLOCK // page.end)):
+        for group, query in self._groups(names, max(1, LIST_ROWS_PER_BLOCK // page.end)):
             lists = page.of(self.scorer.people.rank(query, allowed, page.end), self.scorer.interactions)
             ids = owners(lists, group) | {"other": self.user_ids.names(lists.indices)}
             blocks.append(ids | ranked(lists, offset, None) | (self._reasons(query, lists) if explain else {}))

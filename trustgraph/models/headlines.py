@@ -21,7 +21,6 @@ TEMPLATES = frozendict(
     seen="{count} people have seen it.",
     none="It is the next best of the items that are left.",
 )
-NO_REASON = TEMPLATES["none"]
 
 
 class Headline(NamedTuple):

@@ -18,9 +18,9 @@ from trustgraph.data.ids import Id, Ids, as_id, as_ids, listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
+from trustgraph.models.core import LIST_ROWS_PER_BLOCK, owners, ranked
 from trustgraph.models.core import Groups as Groups
 from trustgraph.models.core import blocks_of as blocks_of
-from trustgraph.models.core import owners, ranked
 from trustgraph.models.discovery import Discovery
 from trustgraph.models.explanations import Explanation, reasons_from
 from trustgraph.models.filters import Filters as Filters
@@ -33,7 +33,6 @@ from trustgraph.sparse.csr import CSR
 lazy from trustgraph.models.serialization import save_model
 lazy from trustgraph.models.suspects import suspects
 
-LIST_ROWS_PER_BLOCK = 50_000
 REMOTE_BLOCKS = 32
 
 type Pairs = pd.DataFrame | Iterable[tuple[Id, Id]]

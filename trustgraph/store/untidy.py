@@ -12,6 +12,7 @@ from trustgraph._util.limits import ID_CHARACTERS
 from trustgraph.data.ids import id_fault, is_id
 from trustgraph.data.scales import Range
 from trustgraph.data.schema import Link, Nodes
+from trustgraph.data.table import counted
 from trustgraph.errors import InvalidDataWarning
 from trustgraph.store.database import Database
 from trustgraph.store.exclusion import excluded_among
@@ -40,8 +41,8 @@ def invalid_nodes(database: Database) -> list[str]:
 
     def look() -> dict[str, str]:
         return {
-            node: f"{_one(kinds[is_user].label)} node {_id_fault(name, kinds[is_user])}, and {edges:,} edges"
-            for node, is_user, name, edges in database.read("doubtful_nodes", longest=ID_CHARACTERS)
+            node: f"{_one(kinds[user].label)} node {_id_fault(name, kinds[user])}, and {counted(edges, 'edge')}"
+            for node, user, name, edges in database.read("doubtful_nodes", longest=ID_CHARACTERS)
             if not is_id(name)
         }
 

@@ -7,7 +7,7 @@ import pytest
 
 import trustgraph as tg
 from tests.communities import cinema
-from trustgraph.models.headlines import NO_REASON
+from trustgraph.models.headlines import TEMPLATES
 from trustgraph.models.snapshot import later_model
 
 
@@ -31,7 +31,7 @@ def test_a_purchase_is_not_called_a_rating_of_one(shop):
 
 @pytest.mark.parametrize(
     ("item", "sentence", "kinds"),
-    [("premiere", "It is a new release.", {"floor", "release"}), ("blank", NO_REASON, {"floor"})],
+    [("premiere", "It is a new release.", {"floor", "release"}), ("blank", TEMPLATES["none"], {"floor"})],
 )
 def test_nobody_is_said_to_know_or_like_an_item_that_nobody_has(shop, item, sentence, kinds):
     assert shop.recommend("nobody", allow=[item], explain=True)["reason"].tolist() == [sentence]
