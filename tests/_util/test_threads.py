@@ -48,10 +48,10 @@ def test_overlapping_fits_each_have_one_blas_thread_and_give_the_rest_back(two_b
 
 
 def test_an_interruption_ends_the_other_half_and_its_failure_is_raised():
-    def interrupted():
+    def interrupted(_):
         raise KeyboardInterrupt
 
-    def long_work():
+    def long_work(_):
         with task("Working") as advance:
             for _ in range(1000):
                 time.sleep(0.01)
@@ -60,7 +60,7 @@ def test_an_interruption_ends_the_other_half_and_its_failure_is_raised():
 
     finished = []
     with pytest.raises(KeyboardInterrupt):
-        side_by_side(interrupted, long_work, "Working")
+        side_by_side([interrupted, long_work], None)
     assert not finished
     with pytest.raises(ZeroDivisionError):
-        side_by_side(lambda: 1, lambda: 1 / 0, "Dividing")
+        side_by_side([abs, lambda number: 1 / number], 0)

@@ -3,7 +3,10 @@
 import os
 import signal
 import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -12,6 +15,7 @@ from tests.communities import dated
 from tests.graphs import run
 from trustgraph._util import workers
 from trustgraph.data.demo import demo_community
+from trustgraph.errors import InputError
 from trustgraph.models import model as model_module
 
 distributed = pytest.importorskip("distributed")
@@ -52,8 +56,44 @@ def test_a_worker_may_die_midway(client, data, monkeypatch):
     pd.testing.assert_frame_equal(pd.concat([*first, *blocks], ignore_index=True), model.recommend(), check_exact=True)
 
 
+def learned(model):
+    return model.scorer.algorithm.state, model.scorer.people_weights.state()
+
+
+def running_stages(dask_worker):
+    return os.getpid(), sum(task.key.startswith("_run_stage") for task in dask_worker.state.executing)
+
+
+def test_a_fit_is_spread_and_equals_the_local_one_though_a_worker_dies(client, data):
+    data = dated(data, days=400)
+    client.wait_for_workers(2)
+    with ThreadPoolExecutor(1) as pool:
+        fitting = pool.submit(tg.fit, data, seed=3, scheduler=client)
+        while not all((busy := dict(client.run(running_stages).values())).values()):
+            assert not fitting.done(), fitting.result()
+            time.sleep(0.01)
+        os.kill(min(busy), signal.SIGKILL)
+        model = fitting.result()
+    assert model.scorer.people_weights.learned["outer"].any()
+    np.testing.assert_equal(learned(model), learned(tg.fit(data, seed=3)))
+
+
+def test_workers_in_this_process_and_the_caller_dont_wait_for_each_other(data):
+    options = {"processes": False, "n_workers": 1, "threads_per_worker": 3, "dashboard_address": None}
+    with distributed.Client(**options, set_as_default=False, host="127.0.0.1", protocol="tcp") as client:
+        model = tg.fit(data, lists=False, scheduler=client)
+    np.testing.assert_equal(learned(model), learned(tg.fit(data, lists=False)))
+
+
+def test_a_scheduler_is_a_client_or_an_address(data):
+    with pytest.raises(InputError, match="a Dask client or an address, not 8786"):
+        tg.fit(data, "baseline", scheduler=8786)
+
+
 def test_commands_take_a_scheduler(client, club, monkeypatch):
-    club.fit("moletrust")
+    with distributed.get_task_stream(client) as stream:
+        run("fit", "--model", "moletrust", "--scheduler", client.scheduler.address)
+    assert any(task["key"].startswith("_run_stage") for task in stream.data)
     for command in (
         ["recommend", "--all"],
         ["predict", "--pairs", "-"],
@@ -71,3 +111,4 @@ def test_commands_take_a_scheduler(client, club, monkeypatch):
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         assert "Can't reach a Dask" in run("recommend", "--all", "--scheduler", address, fails=True).stderr
+        assert "Can't reach a Dask" in run("fit", "--model", "baseline", "--scheduler", address, fails=True).stderr

@@ -1,17 +1,17 @@
 """Using several cores in ways that leave a fit's result the same on any number of them."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
-from threading import Event, Lock
+from threading import Event, RLock
 
 import scipy.linalg  # noqa: F401 - loads SciPy's own BLAS, since only loaded libraries can be limited
 from threadpoolctl import ThreadpoolController
 
 from trustgraph._util.progress import Advance, listener, task
 
-_turns: dict[int, Lock] = {}  # by process, since a forked one may inherit a lock that is held
+_turns: dict[int, RLock] = {}  # by process, since a forked one may inherit a lock that is held
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def serial_blas() -> Iterator[None]:
     The limit is the whole process's, and only the thread that set it can lift it, so callers take turns.
     """
     with ExitStack() as stack:
-        stack.enter_context(_turns.setdefault(os.getpid(), Lock()))
+        stack.enter_context(_turns.setdefault(os.getpid(), RLock()))
         blas = ThreadpoolController().select(user_api="blas")
         if any(library["num_threads"] > 1 for library in blas.info()):
             stack.enter_context(blas.limit(limits=1))
@@ -30,12 +30,10 @@ def serial_blas() -> Iterator[None]:
         yield
 
 
-def side_by_side[First, Second](
-    first: Callable[[], First], second: Callable[[], Second], description: str
-) -> tuple[First, Second]:
-    """Run `first` here and `second`, which `description` names, on another thread.
+def side_by_side[Shared, Result](stages: Sequence[Callable[[Shared], Result]], shared: Shared) -> list[Result]:
+    """`stage(shared)` for each: the first here, and the others on threads of their own.
 
-    If the caller fails or is interrupted, `second` ends at its next report of progress.
+    If the caller fails or is interrupted, those end at their next report of progress.
     """
     abandoned = Event()
 
@@ -47,11 +45,11 @@ def side_by_side[First, Second](
         check(0)
         return nullcontext(check)
 
-    with ThreadPoolExecutor(1, initializer=listener.set, initargs=(watch,)) as pool:
+    with ThreadPoolExecutor(len(stages), initializer=listener.set, initargs=(watch,)) as pool:
         try:
-            other = pool.submit(second)
-            own = first()
-            with task(description):
-                return own, other.result()
+            others = [pool.submit(stage, shared) for stage in stages[1:]]
+            own = stages[0](shared)
+            with task("Finishing"):
+                return [own, *(other.result() for other in others)]
         finally:
             abandoned.set()

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from trustgraph.cli.options import format_option, seed_option, settings_option
+from trustgraph.cli.options import format_option, scheduler_option, seed_option, settings_option
 from trustgraph.cli.output import note, print_rows
 from trustgraph.cli.session import open_graph
 from trustgraph.models.registry import DEFAULT, MODELS
@@ -16,11 +16,12 @@ lazy from trustgraph.models.settings import settings_of
 @click.option("--promote/--no-promote", default=True, help="Whether it answers at once, or waits as a candidate.")
 @seed_option
 @settings_option
-def fit(model: str, promote: bool, seed: int, settings: dict[str, Any]) -> None:
+@scheduler_option
+def fit(model: str, promote: bool, seed: int, settings: dict[str, Any], scheduler: str | None) -> None:
     """Fit a model to the graph. It answers from then on, unless you say --no-promote."""
     settings_of(model, settings)
     graph = open_graph()
-    fitted = graph.fit(model, seed=seed, promote=promote, **settings)
+    fitted = graph.fit(model, seed=seed, promote=promote, scheduler=scheduler, **settings)
     label = graph.models()["id"][0]
     note(f"Fitted {model} on {len(fitted.user_ids):,} users and {len(fitted.item_ids):,} items. Its id is {label}.")
     if not promote:

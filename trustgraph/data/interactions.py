@@ -1,6 +1,6 @@
 """A Dataset as the arrays that models and kernels see."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -50,6 +50,10 @@ class Interactions:
     released: Floats  # each item's days since 1970, or NaN
     hidden: Mask  # items that no list may hold
     verdicts: Array  # a moderator's, on each user: VOUCHED, DISCOUNTED or 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached tables, which a Dask worker can derive, and may be adding to as it passes these on."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def n_users(self) -> int:
@@ -149,8 +153,8 @@ class Interactions:
 
 def rows_of(query: UserHistories, rows: Indices) -> UserHistories:
     """The query of only some of its users."""
-    fields: list[Any] = [each.take(rows) if isinstance(each, CSR | np.ndarray) else each for each in query]
-    return UserHistories(*fields)
+    parts: list[Any] = [each.take(rows) if isinstance(each, CSR | np.ndarray) else each for each in query]
+    return UserHistories(*parts)
 
 
 def history_dates(ratings: CSR, rating_dates: CSR, seen_dates: CSR) -> CSR:

@@ -60,7 +60,7 @@ def fitted(train: Dataset, configs: list[Configuration], seed: int) -> Iterator[
         late = algorithm_named(config.model).late_settings
         learned = config.model, {name: value for name, value in config.settings.items() if name not in late}
         if model is None or learned != last:
-            model, last = fit(train, config.model, seed=seed, **config.changes), learned
+            model, last = fit(train, config.model, seed=seed, scheduler=None, **config.changes), learned
         else:
             old = model.scorer.algorithm
             new = type(old)(old.interactions, settings_of(*config), seed, old.state)

@@ -1,6 +1,7 @@
 """The interface behind every model. Ids, clipping, the fallback and filters live around it, in `model`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -13,6 +14,7 @@ from trustgraph.sparse.csr import CSR
 lazy from trustgraph.trust.shilling.influence import Influence, influence
 
 type State = dict[str, Array]  # its keys are a stored format, so they are spelled out and never taken from a field
+type Stage = Callable[[Interactions], State]  # it may run on a Dask worker, and more than once
 
 
 def prefixed(prefix: str, state: State) -> State:
@@ -75,7 +77,12 @@ class Algorithm[S: Settings](ABC):
 
     @classmethod
     def fitted(cls, interactions: Interactions, settings: S, seed: int) -> Self:
+        """With what `learn` gives. `Scorer.fit` adds the rest, where there are `stages`."""
         return cls(interactions, settings, seed, cls.learn(interactions, settings, seed))
+
+    def stages(self) -> list[Stage]:
+        """The heavy parts of a fit, which follow `learn` and need nothing of one another. Each adds to the state."""
+        return []
 
     @abstractmethod
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:

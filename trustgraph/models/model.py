@@ -185,12 +185,17 @@ def _pair_frame(pairs: Pairs) -> pd.DataFrame:
         raise InputError("Pairs are a DataFrame with the columns user and item, or a list of (user, item).") from None
 
 
-def fit(data: Dataset, model: str = DEFAULT, *, seed: int = 0, **settings: object) -> Model:
-    """Fit the named `model` to `data`, with any of its `settings` changed. The same `seed` gives the same model."""
+def fit(
+    data: Dataset, model: str = DEFAULT, *, seed: int = 0, scheduler: Scheduler = None, **settings: object
+) -> Model:
+    """Fit the named `model` to `data`, with any of its `settings` changed. The same `seed` gives the same model.
+
+    `scheduler` is a Dask client or address, whose workers then run the heavy stages.
+    """
     require_dataset(data)
     limits.check_count("seed", seed, limits.SEED, least=0)
     kind, chosen = algorithm_named(model), settings_of(model, settings)
     if data.ratings.empty and data.seen.empty:
         raise InputError("There are no ratings to fit. Load some first.")
-    scorer = Scorer.fit(kind, data.interactions, chosen, int(seed))
+    scorer = Scorer.fit(kind, data.interactions, chosen, int(seed), scheduler)
     return Model(model, data.user_ids, data.item_ids, data.category_ids, scorer)

@@ -1,15 +1,17 @@
 """What surrounds every algorithm, over indices: the fallback, clipping, filtering and tie-breaking."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from trustgraph._util.arrays import Array, Floats, Indices, Mask
+from trustgraph._util.workers import Scheduler, run_stages
 from trustgraph.data.clock import stray_dates
 from trustgraph.data.interactions import Interactions, UserHistories
-from trustgraph.models.base import Algorithm, Contribution, Settings, State
+from trustgraph.models.base import Algorithm, Contribution, Settings, Stage, State
 from trustgraph.models.baseline import Baseline, BaselineSettings
 from trustgraph.models.crowd import Crowd
 from trustgraph.models.pages import Page
@@ -20,6 +22,7 @@ lazy from trustgraph.models.people.ranker import PeopleRanker
 lazy from trustgraph.models.people.training import learn_people
 
 CANDIDATES = 100  # in a rating model's first round, from each of two sources; each later round doubles the total
+MOST_EDGES_TO_OVERLAP = 3_000_000  # with more, a fit's stages take turns, so that their memory doesn't add up
 
 
 class Answers(NamedTuple):
@@ -35,6 +38,10 @@ def _influence_in(algorithm: Algorithm[Any]) -> Influence:
     return Influence.by_verdict(algorithm.interactions) if plain else algorithm.influence
 
 
+def _people_stage(algorithm: Algorithm[Any]) -> Stage:
+    return partial(learn_people, seed=algorithm.seed, influence=_influence_in(algorithm).users)
+
+
 @dataclass(eq=False)
 class PeopleWeights:
     """What ranks people to follow. It is learned at first use, or when the model is saved, and scorers share it."""
@@ -44,7 +51,7 @@ class PeopleWeights:
 
     def state(self) -> State:
         if (fitted := self.fitted) is not None:
-            self.learned = learn_people(fitted.interactions, fitted.seed, _influence_in(fitted).users)
+            self.learned = _people_stage(fitted)(fitted.interactions)
             self.fitted = None
         assert self.learned is not None
         return self.learned
@@ -59,14 +66,25 @@ class Scorer:
     fitted_days: Floats | None = None  # the fit's dates, where the interactions are later
 
     @classmethod
-    def fit(cls, kind: type[Algorithm[Any]], interactions: Interactions, settings: Settings, seed: int) -> Scorer:
+    def fit(
+        cls,
+        kind: type[Algorithm[Any]],
+        interactions: Interactions,
+        settings: Settings,
+        seed: int,
+        scheduler: Scheduler = None,
+    ) -> Scorer:
         algorithm = kind.fitted(interactions, settings, seed)
-        return cls(
-            algorithm,
-            Baseline.fitted(interactions, BaselineSettings(), seed),
-            interactions.scale,
-            PeopleWeights(algorithm),
-        )
+        stages = algorithm.stages()
+        if scheduler is not None:  # the workers may be gone by its first use
+            stages.append(_people_stage(algorithm))
+        edges = sum(len(table.indices) for table in (interactions.ratings, interactions.seen, interactions.trust))
+        parts = run_stages(stages, interactions, scheduler, overlap=edges <= MOST_EDGES_TO_OVERLAP)
+        people = None if scheduler is None else parts.pop()
+        if parts:
+            algorithm = kind(interactions, settings, seed, reduce(or_, parts, algorithm.state))
+        fallback = Baseline.fitted(interactions, BaselineSettings(), seed)
+        return cls(algorithm, fallback, interactions.scale, PeopleWeights(None if people else algorithm, people))
 
     @property
     def interactions(self) -> Interactions:

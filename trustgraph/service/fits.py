@@ -10,6 +10,7 @@ from trustgraph.service.connection import Connection
 from trustgraph.store import state as states
 from trustgraph.store.promotion import KEPT, change_fits, promoted
 from trustgraph.store.state import FIT, PROMOTE, REPLACE, GraphState
+lazy from trustgraph._util.workers import Scheduler
 lazy from trustgraph.service.erasure import Erasure
 lazy from trustgraph.service.fitting import fit_graph
 
@@ -17,14 +18,22 @@ COUNTS = ("users", "items", "ratings", "trusts", "seen")
 
 
 class Fits(Connection):
-    def fit(self, model: str = DEFAULT, *, seed: int = 0, promote: bool = True, **settings: object) -> Model:
+    def fit(
+        self,
+        model: str = DEFAULT,
+        *,
+        seed: int = 0,
+        promote: bool = True,
+        scheduler: Scheduler = None,
+        **settings: object,
+    ) -> Model:
         """As `tg.fit`. The model then answers by default, and writes back what it declares, such as IMPUTED edges.
 
         Without `promote` it does neither, and waits as a candidate.
         """
         settings_of(model, settings)
         with self._exclusive(FIT) as lock:
-            return fit_graph(lock, self._repository, model, seed, settings, promote)
+            return fit_graph(lock, self._repository, model, seed, settings, promote, scheduler)
 
     def models(self) -> pd.DataFrame:
         """The fits that are kept, newest first: id, model, status, fitted_at, and the graph's counts at that time.

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from trustgraph._util.progress import task
+from trustgraph._util.workers import Scheduler
 from trustgraph.data.dataset import Dataset
 from trustgraph.models.model import Model, fit
 from trustgraph.network import cluster
@@ -22,7 +23,13 @@ logger = logging.getLogger("trustgraph")
 
 
 def fit_graph(
-    lock: Lock, repository: ModelRepository, name: str, seed: int, settings: dict[str, object], promote: bool
+    lock: Lock,
+    repository: ModelRepository,
+    name: str,
+    seed: int,
+    settings: dict[str, object],
+    promote: bool,
+    scheduler: Scheduler,
 ) -> Model:
     database, state = lock.database, lock.state
     states.require_finished(state, REPLACE, LOAD)
@@ -33,7 +40,7 @@ def fit_graph(
 
     def fit_and_save() -> Model:
         with task(f"Fitting {name}"):
-            model = fit(data, name, seed=seed, **settings)
+            model = fit(data, name, seed=seed, scheduler=scheduler, **settings)
         lock.check()
         repository.files.save(state, new, model)
         return model

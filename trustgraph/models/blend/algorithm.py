@@ -1,7 +1,7 @@
 """The default model: a factor model, corrected by a small network and by single ratings that bear on the pair."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,17 +9,27 @@ from trustgraph._util.arrays import Indices, Mask
 from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import stable_keys
-from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, State, prefixed, require, unprefixed
+from trustgraph.models.base import (
+    Algorithm,
+    Contribution,
+    Estimates,
+    Settings,
+    Stage,
+    State,
+    prefixed,
+    require,
+    unprefixed,
+)
 from trustgraph.models.blend.defence import current_influence, extended_influence, learn_defence
 from trustgraph.models.blend.rating.contributions import reasons
 from trustgraph.models.blend.rating.correction import Correction
 from trustgraph.models.blend.rating.features import Features
 from trustgraph.sparse.csr import CSR
 from trustgraph.trust.shilling.influence import Influence
-lazy from trustgraph._util.threads import serial_blas, side_by_side
+lazy from trustgraph._util.threads import serial_blas
 lazy from trustgraph.models.blend.ranking.ranker import Ranker
 lazy from trustgraph.models.blend.ranking.training import learn_ranker
-lazy from trustgraph.models.blend.rating.training import learn_network, prepare
+lazy from trustgraph.models.blend.rating.training import learn_ratings
 lazy from trustgraph.models.walk.crbm_prtw import default_annotations
 
 MOST_FACTORS = 64
@@ -49,18 +59,13 @@ class Blend(Algorithm[BlendSettings]):
         known, keys = interactions.user_keys[:-1], stable_keys(settings.anchors)
         for anchor, found in zip(settings.anchors, np.isin(keys, known), strict=True):
             require(found, f"The anchor {anchor!r} is not a user in the data.")
-        rng = np.random.default_rng(seed)
         with serial_blas():
-            defence = prefixed("defence", learn_defence(interactions, settings.anchors)) if settings.defence else {}
-            weights = cls(interactions, settings, seed, defence).influence
-            # Preparing takes the most memory, so nothing runs beside it.
-            features, training_set = prepare(interactions, weights, settings.factors, rng)
-            lists, network = side_by_side(
-                lambda: learn_ranker(interactions, weights, seed, settings.dates) if settings.lists else {},
-                lambda: learn_network(training_set, rng),
-                "Learning to blend",
-            )
-        return defence | features | network | prefixed("lists", lists)
+            return prefixed("defence", learn_defence(interactions, settings.anchors)) if settings.defence else {}
+
+    def stages(self) -> list[Stage]:
+        ratings = partial(learn_ratings, influence=self.influence, seed=self.seed, factors=self.settings.factors)
+        lists = partial(_learn_lists, influence=self.influence, seed=self.seed, use_dates=self.settings.dates)
+        return [lists, ratings] if self.settings.lists else [ratings]
 
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
         ratings, spreads = np.empty((2, len(rows)))
@@ -106,3 +111,7 @@ class Blend(Algorithm[BlendSettings]):
     @cached_property
     def _ranker(self) -> Ranker:
         return Ranker(self.interactions, unprefixed("lists", self.state), self.influence)
+
+
+def _learn_lists(interactions: Interactions, influence: Influence, seed: int, use_dates: bool) -> State:
+    return prefixed("lists", learn_ranker(interactions, influence, seed, use_dates))

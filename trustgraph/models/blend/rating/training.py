@@ -43,6 +43,12 @@ class PooledStats(NamedTuple):
     loo_means: Floats  # for each rating: of its user's or item's other ratings
 
 
+def learn_ratings(interactions: Interactions, influence: Influence, seed: int, factors: int) -> State:
+    rng = np.random.default_rng(seed)
+    state, examples = prepare(interactions, influence, factors, rng)
+    return state | learn_network(examples, rng)
+
+
 def learn_network(examples: TrainingSet, rng: np.random.Generator) -> State:
     network = train(*examples, rng)
     sample = rng.permutation(len(examples.targets))[:CALIBRATION_SIZE]
