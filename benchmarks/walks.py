@@ -1,4 +1,4 @@
-"""Epinions' test pairs at 1,000 walks each, against a compiled loop that samples each pair's walks one by one."""
+"""Epinions' test pairs at 1,000 walks each in the narrow reading, against a compiled loop that samples each walk."""
 
 import numpy as np
 
@@ -8,28 +8,28 @@ from benchmarks.timing import show, timed
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import kernel, uniform
 from trustgraph.evaluation.splits import holdout
-from trustgraph.sparse.csr import CSR
-from trustgraph.trust.similarity import deviations_of, logistic, similar_items
+from trustgraph.trust.similarity import logistic, similar_items
 from trustgraph.trust.stops import ALMOST_CERTAIN
-from trustgraph.trust.walks import MOVES, WalkGraph, walk_graph_of
+from trustgraph.trust.walks import MOVES, WalkGraph
 
 WALKS = 1_000
 
 
 @kernel
-def separate_walks(graph: WalkGraph, ratings: CSR, users: Indices, items: Indices) -> Floats:
+def separate_walks(graph: WalkGraph, users: Indices, items: Indices) -> Floats:
     """One thread. Pairs come sorted by item, whose similarities, and each visited user's best, are computed once."""
-    moves, n_users, n_items = graph.moves, len(graph.keys), len(graph.raters.indptr) - 1
+    ratings, raters = graph.ratings.by_user, graph.ratings.by_item
+    moves, n_users, n_items = graph.moves, len(graph.keys), len(raters.indptr) - 1
     sims, scratch, similar = np.zeros(n_items), np.zeros((n_items, 4)), np.empty(0, np.int32)
     looked, own, best, total = np.full(n_users, -1), np.empty(n_users), np.empty(n_users), np.empty(n_users)
     predictions, draws = np.empty(len(users)), 0
     for pair, item in enumerate(items):
         if pair == 0 or item != items[pair - 1]:
             sims[similar] = 0
-            similar, values = similar_items(graph.deviations, item, scratch)
+            similar, values = similar_items(graph.ratings.deviations, item, scratch, 0.0)
             sims[similar] = values
         weights = weighted = 0.0
-        for _ in range(WALKS if graph.raters.indptr[item] < graph.raters.indptr[item + 1] else 0):
+        for _ in range(WALKS if raters.indptr[item] < raters.indptr[item + 1] else 0):
             user, chance, surprise, rating = users[pair], 1.0, 0.0, np.nan
             for depth in range(MOVES + 1):
                 cells, draws = range(ratings.indptr[user], ratings.indptr[user + 1]), draws + 2
@@ -70,17 +70,13 @@ def separate_walks(graph: WalkGraph, ratings: CSR, users: Indices, items: Indice
 if __name__ == "__main__":
     train, test, _ = holdout(named("epinions"))
     test = test.iloc[train.item_ids.numbers(test["item"]).argsort(kind="stable")]
-    model, interactions = tg.fit(train, "crbm-prtw", min_walks=WALKS, max_walks=WALKS), train.interactions
-    deviations, known = deviations_of(interactions.ratings, interactions.n_items), np.ones(interactions.n_users, bool)
-    weights = model.scorer.algorithm.move_weights(interactions.trust)
-    graph = walk_graph_of(
-        weights, interactions.distrusted, interactions.raters, deviations, interactions.user_keys, known
-    )
+    model = tg.fit(train, "crbm-prtw", reading="narrow", min_walks=WALKS, max_walks=WALKS)
+    graph = model.scorer.algorithm._fitted_graph
     users, items = train.user_ids.numbers(test["user"]), train.item_ids.numbers(test["item"])
-    model.predict(test[:1]), separate_walks(graph, interactions.ratings, users[:1], items[:1])  # compiles both
+    model.predict(test[:1]), separate_walks(graph, users[:1], items[:1])  # compiles both
 
     ours, our_seconds = timed(model.predict, test)
-    plain, plain_seconds = timed(separate_walks, graph, interactions.ratings, users, items)
+    plain, plain_seconds = timed(separate_walks, graph, users, items)
     gaps = np.abs(ours["rating"] - plain)[ours["basis"] == "crbm-prtw"]
     show("pairs", "ours, s", "plain loop, s", "speed-up", "median gap in stars")
     show(len(test), our_seconds, plain_seconds, plain_seconds / our_seconds, gaps.median())

@@ -51,7 +51,8 @@ def test_the_core_is_the_largest_part_without_its_leaves():
 def test_the_walks_experiment_sets_everything_against_the_papers_model():
     result = experiments.walks(random_dataset(0, users=20, items=15))
     assert sorted({settings["alpha"] for settings in result.settings[result.model == "crbm-prtw"]})[::9] == [0.1, 1]
-    assert {"crbm-prtw filling=false", "tidaltrust"} < set(result.label)
+    assert ["crbm-prtw improved=true", "baseline"] in result.comparisons[["label", "against"]].to_numpy().tolist()
+    assert {"crbm-prtw filling=false", 'crbm-prtw reading="narrow"', "tidaltrust"} < set(result.label)
     assert set(result.comparisons.against) == set(result.label) - {"crbm-prtw alpha=0.6"}
 
 

@@ -125,11 +125,13 @@ def test_a_sweep_applies_to_the_models_that_have_the_setting():
 
 def test_sharing_one_fit_across_a_sweep_equals_refitting(monkeypatch):
     sweep = {"alpha": [0.1, 0.9], "similarity": [True, False], "trust_factor": [True, False]}
-    assert set(sweep) == CrbmPrtw.late_settings
-    shared = tg.evaluate(DATA, "crbm-prtw", sweep=sweep, lists=False)
+    others = [{"reading": "narrow"}, {"reading": "similarities"}, {"improved": True}]
+    assert set(sweep).union(*others) == CrbmPrtw.late_settings
+    models = [("crbm-prtw", changes) for changes in (*others, {})]
+    shared = tg.evaluate(DATA, models, sweep=sweep, lists=False)
     monkeypatch.setattr(CrbmPrtw, "late_settings", frozenset())
-    assert_frame_equal(shared.predictions, tg.evaluate(DATA, "crbm-prtw", sweep=sweep, lists=False).predictions)
-    assert shared.rmse.nunique() == 6
+    assert_frame_equal(shared.predictions, tg.evaluate(DATA, models, sweep=sweep, lists=False).predictions)
+    assert shared.rmse.nunique() == 4 * 6
 
 
 def test_a_sample_is_part_of_the_whole_test():

@@ -16,7 +16,9 @@ from trustgraph.models.registry import MODELS
 
 PINNED = Path(__file__).with_name("pinned_answers.json")
 USERS = ["ann", "bo2", "kit3", "zoe5", "nobody"]
-CASES = {name: (name, {}) for name in MODELS} | {"crbm-prtw fill_trust": ("crbm-prtw", {"fill_trust": True})}
+VARIANTS = {"fill_trust": {"fill_trust": True}, "narrow": {"reading": "narrow"}, "improved": {"improved": True}}
+CASES = {name: (name, {}) for name in MODELS}
+CASES |= {f"crbm-prtw {name}": ("crbm-prtw", settings) for name, settings in VARIANTS.items()}
 TRAINED = ("blend", "crbm")  # gradient descent amplifies the rounding that differs between processors
 
 

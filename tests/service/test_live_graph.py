@@ -97,7 +97,7 @@ def test_a_newcomers_followers_count_too(club):
 def test_walks_fetch_only_their_neighbourhood_as_it_is_now(graph, monkeypatch):
     trust = [("a", "b", 1), ("b", "c", 1), ("c", "d", 1), ("a", "foe", -1), ("far", "a", 1)]
     graph.load(dataset([("c", "x", 4), ("d", "x", 1), ("foe", "x", 5), ("far", "y", 1)], trust))
-    graph.fit("crbm-prtw")
+    graph.fit("crbm-prtw", reading="narrow")
     graph.rate("c", "x", 2)
     graph.trust("new", "b")
     graph.trust("newer", "d")
@@ -131,7 +131,10 @@ def test_a_long_lived_graph_picks_up_a_new_fit(club):
 @pytest.mark.parametrize("name", ["blend", "crbm-prtw"])
 def test_explanations_add_up_and_their_cypher_finds_the_paths(club, name):
     club.fit(name)
-    item, score = club.recommend("ann", 1).loc[0, ["item", "score"]]
+    imputed = [
+        item for (item,) in cypher(club, "MATCH ({id: 'ann'})-[:IMPUTED]->(i) RETURN i.id")
+    ]  # these need no walk
+    item, score = club.recommend("ann", 1, deny=imputed * (name != "blend")).loc[0, ["item", "score"]]
     rated, listed = club.explain("ann", item), club.explain("ann", item, score=999)
     assert listed.score == pytest.approx(score, rel=1e-4)
     assert rated.rating == pytest.approx(club.predict("ann", item).rating)

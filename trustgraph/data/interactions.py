@@ -28,6 +28,7 @@ class UserHistories(NamedTuple):
     dates: CSR
     fresh: bool = False  # whether the rows may differ from the fitted ones
     followers: CSR | None = None  # who trusts each user now, which lists need for newcomers; None: as at the fit
+    imputed: CSR | None = None  # each user's IMPUTED edges, for the models that read them; None: as at the fit
 
     def touched(self) -> CSR:
         """The items that each user has rated, seen or dismissed."""

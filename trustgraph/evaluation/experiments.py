@@ -26,12 +26,18 @@ class ExperimentOptions(TypedDict, total=False):
 
 
 def walks(data: Dataset, **options: Unpack[ExperimentOptions]) -> Evaluation:
-    """Yu and Zhang (2018): CRBM_PrTW against its rivals, the sweep of α, and each ingredient taken out in turn."""
+    """Yu and Zhang (2018): CRBM_PrTW against its rivals, in each reading, improved, by α, and with parts taken out."""
     paper = Configuration("crbm-prtw", {"alpha": PAPER_ALPHA})
     alphas = [Configuration(paper.model, {"alpha": tenths / 10}) for tenths in range(1, 11)]
+    others = [Configuration(paper.model, {"reading": reading}) for reading in ("narrow", "similarities")]
+    others.append(Configuration(paper.model, {"improved": True}))
     ablations = [Configuration(paper.model, {part: False}) for part in ("similarity", "trust_factor", "filling")]
-    result = evaluate(data, [paper, *alphas, *ablations, *RIVALS], split="holdout", lists=False, **options)
-    result.comparisons = result.comparisons[result.comparisons["label"] == paper.label]
+    result = evaluate(data, [paper, *others, *alphas, *ablations, *RIVALS], split="holdout", lists=False, **options)
+    tests = result.comparisons
+    beside_rivals = tests["label"].isin([other.label for other in others]) & tests["against"].isin(
+        ["trustwalker", "baseline"]
+    )
+    result.comparisons = tests[(tests["label"] == paper.label) | beside_rivals]
     return result
 
 

@@ -1,7 +1,7 @@
 """The interface behind every model. Ids, clipping, the fallback and filters live around it, in `model`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -67,6 +67,7 @@ class Algorithm[S: Settings](ABC):
     writes_clusters: ClassVar[bool] = False  # whether a fit on the graph also labels each user's trust cluster
     personal: ClassVar[bool] = True  # False where everybody gets one order, so that no reason is about the user
     late_settings: ClassVar[frozenset[str]] = frozenset()  # predictions need no refit when these change
+    earlier_settings: ClassVar[Mapping[str, object]] = frozendict()  # of models stored before these settings existed
 
     def __init__(self, interactions: Interactions, settings: S, seed: int, state: State) -> None:
         self.interactions, self.settings, self.seed, self.state = interactions, settings, seed, state
@@ -91,6 +92,11 @@ class Algorithm[S: Settings](ABC):
     def needs(self, query: UserHistories, item: int) -> Indices:
         """The users whose fresh rows a prediction for the first user in `query` wants beside those already there."""
         return query.users[:0]
+
+    @property
+    def reads_imputed(self) -> bool:
+        """Whether fold-in should put users' IMPUTED edges in the query."""
+        return False
 
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
         """The contributions to one covered prediction, for the first user in `query`."""

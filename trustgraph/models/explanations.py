@@ -12,7 +12,8 @@ from trustgraph.models.base import Contribution
 
 SHOWN = 10
 STARTING_POINTS = {"average", "user_mean", "item_mean"}
-THROUGH_TRUST = {"trusted", "trusted_habits", "followers", "circle"}
+THROUGH_TRUST = {"trusted", "trusted_habits", "trusted_imputed", "followers", "circle"}
+IMPUTED = {"imputed", "trusted_imputed"}  # the rating is the model's guess, which the user never gave
 PHRASES = {
     "average": "the community's average rating",
     "user_mean": "the average rating given by {user}",
@@ -29,6 +30,8 @@ PHRASES = {
     "recent_likes": "how many people liked it lately",
     "similar_item": "similar items known to {user}",
     "trusted": "people trusted by {user}, directly or through others",
+    "imputed": "ratings imputed for {user}",
+    "trusted_imputed": "ratings imputed for people trusted by {user}, directly or through others",
     "trusted_habits": "the habits of the people trusted by {user}",
     "followers": "people who trust {user}",
     "circle": "the wider web of trust around {user}",
@@ -117,7 +120,7 @@ def reasons_from(parts: list[Contribution], user: str, users: Vocabulary, items:
     reasons = []
     for part in parts:
         item = None if part.item is None or part.item == items.unknown_index else items.ids[part.item]
-        path = (user, *users.names(part.path)) if part.path or item else ()
+        path = (user, *users.names(part.path)) if part.path or item or part.kind in IMPUTED else ()
         share = 0.0 if part.kind in STARTING_POINTS or not moved else abs(part.amount) / moved
         rating = None if part.rating is None else float(part.rating)
         reason = Reason(part.kind, float(part.amount), float(share), "", path, item, rating)
@@ -133,6 +136,8 @@ def _sentence(reason: Reason) -> str:
     user, *others = reason.path
     thing = "it" if reason.item is None else f"the similar {reason.item}"
     deed = f"has seen {thing}" if reason.rating is None else f"gave {thing} {reason.rating:g}"
+    if reason.kind in IMPUTED:
+        deed = f"didn't rate {thing}, but is imputed {reason.rating:.1f}"
     if not others:
         return f"{user} {deed}"
     if reason.kind == "alike":
@@ -143,7 +148,8 @@ def _sentence(reason: Reason) -> str:
 def _pattern(reason: Reason, item: str) -> str:
     people = reason.path[-1:] if reason.kind == "alike" else reason.path
     trust = "-[:TRUSTS|IMPUTED_TRUST]->".join(f"(:User {{id: {cypher_text(person)}}})" for person in people)
-    return f"{trust}-[:RATED|SEEN]->(:Item {{id: {cypher_text(reason.item or item)}}})"
+    types = "IMPUTED" if reason.kind in IMPUTED else "RATED|SEEN"
+    return f"{trust}-[:{types}]->(:Item {{id: {cypher_text(reason.item or item)}}})"
 
 
 def cypher_text(text: str) -> str:

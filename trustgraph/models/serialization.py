@@ -82,8 +82,9 @@ def read_model(folder: Path, origin: str) -> Model:
         interactions = Interactions(
             ratings, trust, seen, categories, keys, dismissed, dates, trust_dates, released, hidden, verdicts
         )
-        settings = settings_of(name, description["settings"])
-        algorithm = algorithm_named(name)(interactions, settings, seed, unprefixed("state", arrays))
+        kind = algorithm_named(name)
+        settings = settings_of(name, {**kind.earlier_settings, **description["settings"]})
+        algorithm = kind(interactions, settings, seed, unprefixed("state", arrays))
         fallback = Baseline(interactions, BaselineSettings(), seed, unprefixed("fallback", arrays))
         users, items, names = (Vocabulary(json.loads(arrays[key].tobytes())) for key in VOCABULARIES)
         people = unprefixed("people", arrays)  # format 1 had none

@@ -61,14 +61,16 @@ def fit_graph(
     with lock.marked_unfinished(lambda ended: erasure.report(change_fits(lock, state, take_over, **ended))) as outcome:
         model = fit_and_save()
         erasure.refit(*(each.label for _, each in state.fits[-1:]))
-        _write_back(lock, data, model, outcome)
+        _write_back(lock, data, model, new.id, outcome)
     return model
 
 
-def _write_back(lock: Lock, data: Dataset, model: Model, outcome: dict[str, Any]) -> None:
+def _write_back(lock: Lock, data: Dataset, model: Model, fit_id: str, outcome: dict[str, Any]) -> None:
     algorithm = model.scorer.algorithm
     if lock.state.schema.derived and (annotations := algorithm.annotations()):
+        lock.change_state({"annotated": None})  # until the end, the edges are a mixture of two fits'
         write_annotations(lock, data, annotations)
+        outcome["annotated"] = fit_id
     if algorithm.writes_clusters:
         labels = cluster(data, seed=algorithm.seed)
         write_clusters(lock, labels)

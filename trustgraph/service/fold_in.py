@@ -1,7 +1,7 @@
 """Folding users' rows, as they are in the graph now, into a fitted model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from operator import itemgetter
 from typing import Any, ClassVar
@@ -28,6 +28,7 @@ class FoldIn:
     database: Database
     state: GraphState
     model: Model
+    annotated: bool = field(default=False, kw_only=True)  # whether the graph's IMPUTED edges are this fit's
     row_parts: ClassVar[str] = ROWS
 
     def histories(self, rows: list[Row]) -> UserHistories:
@@ -41,7 +42,11 @@ class FoldIn:
         ratings, seen = fresh.ratings.rows(model.item_ids), fresh.seen.rows(model.item_ids)
         trust, dismissed = fresh.trust.rows(model.user_ids), fresh.dismissed.rows(model.item_ids)
         dates = history_dates(ratings, fresh.ratings.dates(model.item_ids), fresh.seen.dates(model.item_ids))
-        return UserHistories(users, ratings, trust, seen.without(ratings), dismissed, dates, fresh=True)
+        query = UserHistories(users, ratings, trust, seen.without(ratings), dismissed, dates, fresh=True)
+        if self.annotated and model.scorer.algorithm.reads_imputed:
+            imputed = reading.imputed_rows(self.database, fresh.users, model.item_ids, model.scorer.scale)
+            return query._replace(imputed=imputed)
+        return query
 
     def around(self, row: Row, item: str) -> UserHistories:
         """One user's row, then those that the model's walks reach: a query for each depth."""

@@ -144,7 +144,9 @@ class Questions(Connection):
             if version is None or version != state.version:
                 state = self._read_state()
             try:
-                return FoldIn(self._database, state, self._open(state, model)), fetched
+                opened = self._open(state, model)
+                annotated = self._repository.is_of(opened, state.annotated)
+                return FoldIn(self._database, state, opened, annotated=annotated), fetched
             except ModelError:
                 version = states.read_state(self._database).version  # a new fit may just have removed these files
                 if version == state.version:

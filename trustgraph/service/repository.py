@@ -90,6 +90,10 @@ class ModelRepository:
     def holds(self, model: Model) -> bool:
         return any(each.model is model for each in self._loaded.values())
 
+    def is_of(self, model: Model, fit_id: str | None) -> bool:
+        """Whether `open` gave the model for that fit."""
+        return any(each.model is model and each.fit.id == fit_id for each in self._loaded.values())
+
     def folder_of(self, state: GraphState, model: Model) -> Path | None:
         """Where a model that `open` gave came from, unless it has been released since."""
         fits = [each.fit for each in self._loaded.values() if each.model is model]

@@ -84,6 +84,20 @@ def followers_in(database: Database, rows: list[Any], users: Vocabulary) -> tupl
     return Edges(sizes, [*chain(*lists)], trust).rows(users), np.flatnonzero([each is None for each in fetched])
 
 
+def imputed_rows(database: Database, users: Sequence[str], items: Vocabulary, scale: Range) -> CSR:
+    """Each user's IMPUTED edges to those items, without any whose rating isn't on the scale."""
+    found: dict[str, dict[str, float]] = {}
+    for page in batched(database.schema.users.stored_ids(users), PAGE, strict=False):
+        for user, ends, ratings in database.read(
+            "imputed_rows", users=page, most=MOST_EDGES, low=scale[0], high=scale[1]
+        ):
+            found.setdefault(user, {}).update(zip(ends, ratings, strict=True))
+    rows = [found.get(user, {}) for user in users]
+    sizes, values = np.array([*map(len, rows)], np.int64), np.array([*chain(*map(dict.values, rows))], float)
+    imputed = Edges(sizes, [*chain(*rows)], values).rows(items)
+    return imputed.where(imputed.indices != items.unknown_index)
+
+
 def read_dataset(database: Database, scales: Scales, times: bool = True) -> Dataset:
     """All users' data. What is invalid is left out, with a warning and a note."""
     with task("Reading the graph"):

@@ -43,7 +43,7 @@ def replace_all(lock: Lock, data: Dataset, backup: Path) -> LoadReport:
 
 def start_afresh(lock: Lock, **changes: object) -> None:
     """Retire every fit and end what is unfinished, since the data is now other data. The `changes` come with that."""
-    changes |= dict.fromkeys(("strength", "loading", "backup"))
+    changes |= dict.fromkeys(("strength", "annotated", "loading", "backup"))
     changes |= {"unfinished": [], "fits": [], "spares": [], "history": [], "revision": lock.holder}
     everyone = states.read_state(lock.database).ever_forgotten()
     lock.change_state(changes, erased=everyone, along_with="end_loads", loads=ANY_LOAD)

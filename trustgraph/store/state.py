@@ -52,6 +52,7 @@ class GraphState(NamedTuple):
     forgotten: tuple[int, ...] = ()  # keys of the users whom fitted files still hold
     erased: int = 0  # how many keys have left the front of `forgotten`
     strength: float | None = None  # the default for trust inference, as the last fit or clustering found it
+    annotated: str | None = None  # the id of the fit whose IMPUTED edges the graph holds
     token: int = 0  # the lock's, when its holder last changed the fits
     replaced: int = 0  # the lock's token at the last `attach` of other data, or `load --replace` that came to deleting
     backup: str | None = None  # the folder that holds the data from before an unfinished replacement
@@ -124,7 +125,11 @@ def state_from(node: dict[str, Any] | None) -> GraphState:
             loading=tuple(node.get("loading", ())),
             schema=schema_from(node.get("mapping", "")),
             excluded=frozenset(node.get("excluded", ())),
-            **{name: node[name] for name in ("erased", "strength", "token", "replaced", "frozen") if name in node},
+            **{
+                name: node[name]
+                for name in ("erased", "strength", "annotated", "token", "replaced", "frozen")
+                if name in node
+            },
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The (:Trustgraph) node was edited, and can't be read: {error!r}. Undo the edit.") from error

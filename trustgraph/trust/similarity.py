@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
-from trustgraph._util.compiled import kernel
+from trustgraph._util.compiled import kernel, vector_kernel
 from trustgraph.sparse.csr import CSR
 
 ROUNDING = 1e-9  # a deviation or correlation below this is a rounding error, not a sign
+VECTOR_ROUNDING = 1e-6  # the same, in single precision
 
 
 class Deviations(NamedTuple):
@@ -29,11 +30,21 @@ def logistic(x: float) -> float:
     return float(1.0 / (1.0 + np.exp(-x)))
 
 
+@vector_kernel
+def vector_similarity(vectors: Floats, item: int, other: int) -> float:
+    """sim(i,j) where it is the dot product of two rows, or 0 if that isn't positive."""
+    product = np.float32(0)
+    for column in range(vectors.shape[1]):
+        product += vectors[item, column] * vectors[other, column]
+    return min(float(product), 1.0) if product > VECTOR_ROUNDING else 0.0
+
+
 @kernel
-def similar_items(deviations: Deviations, item: int, sums: Floats) -> tuple[Indices, Floats]:
+def similar_items(deviations: Deviations, item: int, sums: Floats, shrinkage: float) -> tuple[Indices, Floats]:
     """The other items j with sim(i,j) = corr(i,j) · σ(|UC| / 2) above 0, and those similarities.
 
     `sums` is scratch space, items × 4, that starts and ends as zeros.
+    A `shrinkage` above 0 puts |UC| / (|UC| + shrinkage) in place of σ.
     """
     by_user, by_item = deviations
     reach = 0
@@ -59,7 +70,10 @@ def similar_items(deviations: Deviations, item: int, sums: Floats) -> tuple[Indi
             correlation = product / np.sqrt(sums[other, 2] * sums[other, 3])
             if correlation > ROUNDING:
                 others[kept] = other
-                similarities[kept] = correlation * (one_rater if common == 1 else logistic(common / 2))
+                if shrinkage:
+                    similarities[kept] = correlation * common / (common + shrinkage)
+                else:
+                    similarities[kept] = correlation * (one_rater if common == 1 else logistic(common / 2))
                 kept += 1
         sums[other, 0] = sums[other, 1] = sums[other, 2] = sums[other, 3] = 0
     return others[:kept], similarities[:kept]

@@ -12,14 +12,18 @@ import numpy as np
 from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph._util.compiled import in_blocks, kernel, scramble, uniform
 from trustgraph.sparse.csr import CSR
-from trustgraph.trust.similarity import Deviations
 from trustgraph.trust.stops import (
-    ALMOST_CERTAIN,
+    ITEM,
     LINKED,
     NOTHING,
     RATED_IT,
+    RATING,
+    SIMILARITY,
+    UNREAD,
     StopTable,
-    gather,
+    WalkRatings,
+    gather_links,
+    gather_row,
     new_stop_table,
     set_target,
     weighted_stops,
@@ -33,8 +37,8 @@ MOVE = np.dtype([("share", "f8"), ("surprise", "f4"), ("trustee", "i4")])
 GROUP = np.dtype(
     [("surprise", "f8"), ("key", "u8"), ("user", "i4"), ("walks", "i4"), ("parent", "i4"), ("going", "i4")]
 )
-# Where a group stopped: Σw and Σw·r of its walks, and the most similar item that the user rated.
-STOP = np.dtype([("weight", "f8"), ("weighted", "f8"), ("used", "i4"), ("rating", "f8")])
+# A rating that walks returned: their Σw, and the group that brought the most of it.
+STOP = np.dtype([("weight", "f8"), ("heaviest", "f8"), ("rating", "f8"), ("item", "i4"), ("group", "i4")])
 
 
 class WalkRules(NamedTuple):
@@ -52,42 +56,39 @@ class WalkGraph(NamedTuple):
     indptr: Indices  # of each user's moves
     moves: Array
     distrusted: CSR  # no walk from a user moves to these
-    raters: CSR  # item → users, with their ratings
-    deviations: Deviations
+    ratings: WalkRatings
     keys: Array
     known: Mask  # False for users whose rows are yet to be fetched
 
 
-def walk_graph_of(
-    weights: CSR, distrusted: CSR, raters: CSR, deviations: Deviations, keys: Array, known: Mask
-) -> WalkGraph:
+def walk_graph_of(weights: CSR, distrusted: CSR, ratings: WalkRatings, keys: Array, known: Mask) -> WalkGraph:
     """P(u → v) = TW(u,v) / Σ_w TW(u,w)."""
     edges = weights.where(weights.values > 0)
     chances = edges.values / edges.sums()[edges.row_indices()]
     moves = np.empty(len(chances), MOVE)
     moves["share"], moves["surprise"] = _running_sums(edges.indptr, chances), -np.log(chances)
     moves["trustee"] = edges.indices
-    return WalkGraph(edges.indptr, moves, distrusted, raters, deviations, keys, known)
+    return WalkGraph(edges.indptr, moves, distrusted, ratings, keys, known)
 
 
 def walk_pairs(graph: WalkGraph, rules: WalkRules, users: Indices, items: Indices) -> Floats:
-    """Each pair's prediction, or NaN where every walk fails."""
+    """Two rows: each pair's prediction, or NaN where every walk fails, and the share of its walks that don't."""
     order = np.argsort(items, kind="stable")
     users, items = users[order].astype(np.int64), items[order].astype(np.int64)
 
     def block(start: int, stop: int) -> Floats:
         return _walk_pairs(graph, rules, users[start:stop], items[start:stop], np.empty(0, STOP))[0]
 
-    ratings = np.empty(len(order))
-    ratings[order] = np.concatenate(in_blocks(block, len(order), "Walking", least=2_000))
-    return ratings
+    results = np.empty((2, len(order)))
+    results[:, order] = np.hstack(in_blocks(block, len(order), "Walking", least=2_000))
+    return results
 
 
 def trace_pair(graph: WalkGraph, rules: WalkRules, user: int, item: int) -> tuple[Array, Array]:
-    """Every GROUP of one pair's walks, and the STOP of each."""
-    stops = np.zeros((MOVES + 1) * rules.max_walks, STOP)
+    """Every GROUP of one pair's walks, and a STOP for each rating that they returned."""
+    stops = np.zeros(len(graph.ratings.by_user.indices) + 1, STOP)
     groups = _walk_pairs(graph, rules, np.array([user], np.int64), np.array([item], np.int64), stops)[1]
-    return groups, stops[: len(groups)]
+    return groups, stops[stops["weight"] > 0]
 
 
 def path_to(groups: Array, group: int) -> tuple[int, ...]:
@@ -112,13 +113,13 @@ def _walk_pairs(
     graph: WalkGraph, rules: WalkRules, users: Indices, items: Indices, stops: Array
 ) -> tuple[Floats, Array]:
     """Release walks in growing rounds, until the variance of their ratings moves by at most ε a walk (9)."""
-    table, ratings = new_stop_table(len(graph.keys), graph.raters), np.full(len(users), np.nan)
+    table, results = new_stop_table(len(graph.keys), graph.ratings.by_item), np.empty((2, len(users)))
     groups, end, answerable = np.empty((MOVES + 1) * rules.max_walks + 1, GROUP), 0, False
     distrusted = graph.distrusted
     for pair in range(len(users)):
         if pair == 0 or items[pair] != items[pair - 1]:
             # A trace walks even so: the item's raters may be yet to be fetched.
-            answerable = set_target(table, graph.raters, graph.deviations, items[pair]) or len(stops) > 0
+            answerable = set_target(table, graph.ratings, items[pair]) or len(stops) > 0
         key = scramble(graph.keys[users[pair]] ^ scramble(np.uint64(rules.seed)))
         barred = distrusted.indices[distrusted.indptr[users[pair]] : distrusted.indptr[users[pair] + 1]]
         tally, released, variance, end = np.zeros(5), 0, np.nan, 0
@@ -127,7 +128,8 @@ def _walk_pairs(
             key, source, start, end = scramble(key), groups[end], end, end + 1
             source.user, source.walks, source.surprise, source.key, source.parent = users[pair], walks, 0.0, key, -1
             for depth in range(MOVES + 1):
-                _stop(groups, start, end, depth, rules, table, graph.raters.values, tally, stops)
+                _gather(groups, start, end, table, graph.ratings, items[pair])
+                _stop(groups, start, end, depth, rules, table, tally, stops)
                 if depth < MOVES and len(barred):
                     start, end = end, _move_around(groups, start, end, graph.indptr, graph.moves, barred)
                 elif depth < MOVES:
@@ -138,21 +140,25 @@ def _walk_pairs(
             lacks_rows = len(stops) > 0 and not graph.known[groups["user"][:end]].all()
             if released >= rules.min_walks and (settled or lacks_rows):
                 break
-        ratings[pair] = tally[1] / tally[0]
-    return ratings, groups[:end]
+        results[0, pair], results[1, pair] = tally[1] / tally[0], tally[2] / max(released, 1)
+    return results, groups[:end]
+
+
+@kernel
+def _gather(groups: Array, start: int, end: int, table: StopTable, ratings: WalkRatings, item: int) -> None:
+    """Find what the users at one depth can return, unless a walk has been there already."""
+    kinds = table.kinds
+    for place in range(start, end):
+        user = groups[place].user
+        if kinds[user] == LINKED:
+            gather_links(table, user, ratings.by_item.values)
+        elif kinds[user] == UNREAD:
+            gather_row(table, user, ratings.by_user, ratings.vectors, item)
 
 
 @kernel
 def _stop(
-    groups: Array,
-    start: int,
-    end: int,
-    depth: int,
-    rules: WalkRules,
-    table: StopTable,
-    ratings: Floats,
-    tally: Floats,
-    stops: Array,
+    groups: Array, start: int, end: int, depth: int, rules: WalkRules, table: StopTable, tally: Floats, stops: Array
 ) -> None:
     """Sum the stops at one depth. `tally` gains Σw, Σw·r, and the returned ratings' count, Σr and Σr²."""
     kinds, users, pool = table.kinds, table.users, table.pool
@@ -161,28 +167,24 @@ def _stop(
         kind, entry, group.going = kinds[group.user], users[group.user], group.walks
         if kind == NOTHING:
             continue
-        if kind == LINKED:
-            gather(table, group.user, ratings)
         certain = kind == RATED_IT or (depth == MOVES and rules.forced_stop)
         stop = 1.0 if certain else entry.best * NEARNESS[depth]  # (8)
-        weight, weighted = 1.0, entry.mean
-        if rules.weighted and kind == RATED_IT:
-            weight = 1 / max(group.surprise, ALMOST_CERTAIN)
-            weighted *= weight
-        elif rules.weighted:  # (11) and (12)
+        stopped, weight, weighted, surprise = group.walks * stop, 1.0, entry.mean, 0.0
+        if rules.weighted:  # (11) and (12)
             surprise = group.surprise + np.log(entry.total / stop)
             weight, weighted = weighted_stops(pool, entry.first, entry.last, surprise)
             weight, weighted = weight / entry.total, weighted / entry.total
-        stopped = group.walks * stop
         tally[0] += stopped * weight
         tally[1] += stopped * weighted
         tally[2] += stopped
         tally[3] += stopped * entry.mean
         tally[4] += stopped * entry.square
-        if len(stops):
-            record = stops[place]
-            record.weight, record.weighted = stopped * weight, stopped * weighted
-            record.used, record.rating = entry.best_item, entry.best_rating
+        for cell in range(entry.first, entry.last if len(stops) else 0):
+            own = weighted_stops(pool, cell, cell + 1, surprise)[0] if rules.weighted else pool[SIMILARITY, cell]
+            record, own = stops[cell], own * stopped / entry.total
+            record.weight, record.item, record.rating = record.weight + own, pool[ITEM, cell], pool[RATING, cell]
+            if own > record.heaviest:
+                record.heaviest, record.group = own, place
         group.going = min(group.walks, int(group.walks - stopped + uniform(~group.key)))
         if group.going:
             group.surprise -= np.log(1 - stop)

@@ -1,6 +1,7 @@
 """The walks and their weights, against the formulas written out slowly."""
 
-from math import exp, log, sqrt
+from functools import partial
+from math import log, sqrt
 
 import numba
 import numpy as np
@@ -9,73 +10,46 @@ import pytest
 
 import trustgraph as tg
 from tests.communities import dataset, random_dataset
+from tests.models.walk.formulas import (
+    MANY,
+    all_pairs,
+    as_dicts,
+    every_walk,
+    filled_rows,
+    filled_similarity,
+    item_similarity,
+    mean,
+    open_moves,
+    sigma,
+)
 from trustgraph.data.demo import demo_community
+from trustgraph.models.walk import similarity as filling_step
+from trustgraph.models.walk.crbm_prtw import READINGS
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import most_reached
 from trustgraph.trust.similarity import deviations_of, similar_items
 
-MANY = {"min_walks": 400_000, "max_walks": 400_000}
 
-
-def sigma(x):
-    return 1 / (1 + exp(-x))
-
-
-def as_dicts(rows):
-    return [dict(zip(*map(np.ndarray.tolist, rows.row(row)), strict=True)) for row in range(rows.n_rows())]
-
-
-def mean(row):
-    return sum(row.values()) / len(row)
-
-
-def item_similarity(rated, i, j):
-    common = [(row[i] - mean(row), row[j] - mean(row)) for row in rated if i in row and j in row]
-    product = sum(x * y for x, y in common)
-    if product < 1e-9:
-        return 0
-    return product / sqrt(sum(x * x for x, _ in common) * sum(y * y for _, y in common)) * sigma(len(common) / 2)
-
-
-def every_walk(rated, moves, similarity, user, item, forced_stop, depth=1, chance=1.0):
-    """(Pr, rating) of each walk that returns a rating."""
-    if item in rated[user]:
-        yield chance, rated[user][item]
-        return
-    similar = {other: similarity[other] for other in rated[user] if similarity[other] > 0}
-    stop = max(similar.values(), default=0) * sigma(depth / 2)
-    if depth == 7 and forced_stop and similar:
-        stop = 1
-    for other, sim in similar.items():
-        yield chance * stop * sim / sum(similar.values()), rated[user][other]
-    weights = {trustee: weight for trustee, weight in moves[user].items() if weight > 0}
-    for trustee, weight in weights.items() if depth < 7 else ():
-        onward = chance * (1 - stop) * weight / sum(weights.values())
-        yield from every_walk(rated, moves, similarity, trustee, item, forced_stop, depth + 1, onward)
-
-
-def all_pairs(data):
-    return pd.MultiIndex.from_product([data.user_ids.ids, data.item_ids.ids], names=["user", "item"]).to_frame(False)
-
-
-@pytest.mark.parametrize("name", ["crbm-prtw", "trustwalker"])
+@pytest.mark.parametrize("reading", [None, *READINGS], ids=["trustwalker", *READINGS])
 @pytest.mark.parametrize("seed", range(4))
-def test_walks_agree_with_exact_enumeration(name, seed):
+def test_walks_agree_with_exact_enumeration(reading, seed):
     data = random_dataset(seed, users=8, items=6, rated=0.35, trusted=0.3, grades=(-0.5, 0.3, 0.6, 1.0))
-    model = tg.fit(data, name, **MANY)
-    rated, moves = (
-        as_dicts(data.interactions.ratings),
-        as_dicts(model.scorer.algorithm.move_weights(data.interactions.trust)),
-    )
+    name, settings = ("crbm-prtw", {"reading": reading, "imputed": 1}) if reading else ("trustwalker", {})
+    model, returned = tg.fit(data, name, **settings, **MANY), as_dicts(data.interactions.ratings)
+    similarity = partial(item_similarity, returned)
+    if reading in ("similarities", "whole"):
+        similarity = partial(filled_similarity, returned, filled := filled_rows(data))
+    if reading == "whole":
+        gaps = as_dicts(model.scorer.algorithm.annotations().imputed)
+        returned = [real | {item: filled[user][item] for item in gaps[user]} for user, real in enumerate(returned)]
+        assert any(gaps)
     for row in model.predict(all_pairs(data)).itertuples():
         user, item = data.user_ids.number(row.user), data.item_ids.number(row.item)
-        similarity = [item_similarity(rated, item, other) for other in range(len(data.item_ids))]
-        barred = data.interactions.distrusted.row(user)[0]
-        open_moves = [{other: weight for other, weight in each.items() if other not in barred} for each in moves]
-        walks = list(every_walk(rated, open_moves, similarity, user, item, forced_stop=name == "crbm-prtw"))
+        similarities = [similarity(item, other) for other in range(len(data.item_ids))]
+        walks = list(every_walk(returned, open_moves(model, user), similarities, user, item, forced_stop=bool(reading)))
         assert (row.basis == name) == bool(walks)
         if walks:
-            weights = [pr / -log(min(pr, 1 - 1e-6)) if name == "crbm-prtw" else pr for pr, _ in walks]
+            weights = [pr / -log(min(pr, 1 - 1e-6)) if reading else pr for pr, _ in walks]
             assert row.rating == pytest.approx(np.average([rating for _, rating in walks], weights=weights), abs=2e-3)
 
 
@@ -120,19 +94,31 @@ def test_item_similarity_follows_its_formula(seed):
         expected = {
             j: sim for j in range(interactions.n_items) if j != item and (sim := item_similarity(rated, item, j))
         }
-        assert dict(zip(*similar_items(deviations, item, scratch), strict=True)) == pytest.approx(expected)
+        assert dict(zip(*similar_items(deviations, item, scratch, 0.0), strict=True)) == pytest.approx(expected)
+
+
+def test_sampled_and_compressed_item_similarities_stay_near_the_exact_ones(monkeypatch):
+    monkeypatch.setattr(filling_step, "SAMPLED_USERS", 100)
+    monkeypatch.setattr(filling_step, "ITEMS_PER_BLOCK", 7)
+    data = demo_community()
+    vectors = tg.fit(data, "crbm-prtw").scorer.algorithm.item_vectors()
+    rated, filled = as_dicts(data.interactions.ratings), filled_rows(data)
+    pairs = [(i, j) for i in range(0, len(data.item_ids), 5) for j in range(1, i, 5)]
+    exact = np.array([filled_similarity(rated, filled, *pair) for pair in pairs])
+    assert np.abs([vectors[i] @ vectors[j] for i, j in pairs] - exact).mean() < exact.std() / 3
+    assert not vectors[data.item_ids.unknown_index].any()
 
 
 @pytest.mark.parametrize("filling", [True, False])
 def test_trust_weights_follow_their_formulas(filling):
     data = random_dataset(1, users=14, items=10, rated=0.4, grades=(-1.0, 0.0, 0.3, 1.0))
     walker = tg.fit(data, "crbm-prtw", alpha=0.4, filling=filling).scorer.algorithm
-    filled = tg.fit(data, "crbm").predict(all_pairs(data)).rating.to_numpy().reshape(len(data.user_ids), -1)
+    filled = filled_rows(data)
     trust, rated = data.interactions.trust, as_dicts(data.interactions.ratings)
 
     def centred(user, items):
         centre = mean(rated[user]) if rated[user] else data.ratings.rating.mean()
-        return np.array([rated[user].get(item, filled[user, item] if filling else centre) - centre for item in items])
+        return np.array([rated[user].get(item, filled[user][item] if filling else centre) - centre for item in items])
 
     edges = zip(
         trust.row_indices(), trust.indices, trust.values, walker.similarities(trust), walker.weights(trust), strict=True

@@ -90,6 +90,15 @@ WITH id, kind, node, other, value, {at: at} AS x, edge
 %each_edge
 RETURN id, kind, other, value, %time_or_sentinel, edge;
 
+// name: imputed_rows
+%given_users
+CALL (u) {
+  MATCH (u)-[x:IMPUTED]->(i:Item) WHERE i.id IS :: STRING NOT NULL AND $low <= x.rating <= $high
+  WITH i.id AS item, toFloat(x.rating) AS rating LIMIT $most
+  RETURN collect(item) AS items, collect(rating) AS ratings
+}
+RETURN id, items, ratings;
+
 // name: ratings_of_item
 // Of doubled edges, the latest comes last.
 %given_users

@@ -73,6 +73,13 @@ def expected_levels(rbm: Rbm, factors: Floats, rows: Indices, items: Indices) ->
     return np.concatenate(in_blocks(block, len(rows), "Filling in ratings", least=200_000))
 
 
+def expected_columns(rbm: Rbm, factors: Floats, items: Indices) -> Floats:
+    """`expected_level` for each of a few items and a few users, by one matrix product, which is far quicker."""
+    logits = np.tensordot(rbm.a[items], factors, (2, 1)) + rbm.visible_bias[items, :, None]
+    odds = np.exp(np.clip(logits, -80, 80)).astype(np.float64)
+    return np.asarray(rbm.levels @ odds / odds.sum(axis=1))
+
+
 @vector_kernel
 def expected_level(levels: Floats, a: Floats, visible_bias: Floats, vector: Floats, item: int) -> float:
     """Σ_k level_k · p(v_i = k | h), where p is the softmax over k of c[i,k] + Σ_j h_j W[i,k,j]."""

@@ -6,23 +6,28 @@ from functools import cached_property
 import numpy as np
 
 from trustgraph._util import limits
-from trustgraph._util.arrays import Floats
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.progress import task
 from trustgraph.data.annotations import Annotations
-from trustgraph.data.interactions import Interactions
-from trustgraph.models.base import State, require
+from trustgraph.data.interactions import Interactions, UserHistories
+from trustgraph.models.base import Contribution, Estimates, State, require
 from trustgraph.models.rbm.machine import CrbmSettings, Rbm, expected_levels, user_factors
-from trustgraph.models.walk.similarity import user_similarities
+from trustgraph.models.walk.improved import ImprovedWalker
+from trustgraph.models.walk.similarity import item_vectors, user_similarities
 from trustgraph.models.walk.walker import TrustWalker, WalkSettings
 from trustgraph.sparse.csr import CSR
 from trustgraph.sparse.products import most_reached
 lazy from trustgraph.models.rbm.training import train
 
 CANDIDATES = 20  # for imputed trust, of a user's trustees' trustees
+# What the filled values serve: user similarity alone; item similarity too; and also what walks may return.
+READINGS = NARROW, SIMILARITIES, WHOLE = "narrow", "similarities", "whole"
 
 
 @dataclass(frozen=True)
 class CrbmPrtwSettings(WalkSettings, CrbmSettings):
+    reading: str = WHOLE
+    improved: bool = False
     alpha: float = 0.6
     filling: bool = True
     similarity: bool = True
@@ -33,35 +38,72 @@ class CrbmPrtwSettings(WalkSettings, CrbmSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(self.reading in READINGS, "reading must be narrow, similarities or whole.")
         require(0 <= self.alpha <= 1, "alpha must be from 0 to 1.")
         limits.check_count("imputed", self.imputed, limits.IMPUTED_PER_USER)
         limits.check_count("imputed_trust", self.imputed_trust, limits.IMPUTED_PER_USER)
 
 
 class CrbmPrtw(TrustWalker[CrbmPrtwSettings]):
-    """The state holds the similarities and the imputed edges, not the CRBM. α and the last two flags act after it."""
+    """The state holds the similarities and the imputed edges, not the CRBM."""
 
     defaults = CrbmPrtwSettings()
     forced_stop = True
     weighted = True
-    late_settings = frozenset({"alpha", "similarity", "trust_factor"})
+    late_settings = frozenset({"reading", "improved", "alpha", "similarity", "trust_factor"})
+    earlier_settings = frozendict(reading=NARROW)
 
     @classmethod
-    def learn(cls, interactions: Interactions, settings: CrbmPrtwSettings, seed: int, rbm: Rbm | None = None) -> State:
-        if rbm is None:
-            rbm = train(interactions.ratings, interactions.seen, interactions.n_items, settings, seed)
+    def learn(cls, interactions: Interactions, settings: CrbmPrtwSettings, seed: int) -> State:
+        rbm, factors = _trained(interactions, settings, seed)
+        state = cls._edges(interactions, settings, seed, rbm, factors)
+        return state | (
+            {"item_vectors": item_vectors(interactions.ratings, rbm, factors, seed)} if settings.filling else {}
+        )
+
+    @classmethod
+    def _edges(
+        cls, interactions: Interactions, settings: CrbmPrtwSettings, seed: int, rbm: Rbm, factors: Floats
+    ) -> State:
+        """The part of the state that a fit writes back."""
         ratings, extra = interactions.ratings, CSR.empty(interactions.n_users)
-        factors = user_factors(rbm, ratings, ratings.merged(interactions.seen))
         if settings.fill_trust:
             extra = _filled_trust(interactions, settings.imputed_trust, settings, seed)
         edges = interactions.trust.merged(extra)
         similarities = edges.with_values(user_similarities(ratings, edges, rbm, factors, settings.filling))
         state = similarities.named("similarities") | extra.named("imputed_trust")
 
-        weights = cls(interactions, settings, seed, state).move_weights(interactions.trust)
+        # The default weights choose the gaps, so that one fit serves every α.
+        weights = cls(interactions, CrbmPrtwSettings(), seed, state).move_weights(interactions.trust)
         gaps = most_reached(weights, ratings, ratings, interactions.n_items, settings.imputed)
-        imputed = gaps.with_values(expected_levels(rbm, factors, gaps.row_indices(), gaps.indices))
-        return state | imputed.named("imputed")
+        imputed = expected_levels(rbm, factors, gaps.row_indices(), gaps.indices)
+        return state | gaps.with_values(np.clip(imputed, *interactions.scale)).named("imputed")
+
+    def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
+        return self._improved.predict(query, rows, items) if self._improved else super().predict(query, rows, items)
+
+    def needs(self, query: UserHistories, item: int) -> Indices:
+        return self._improved.needs(query, item) if self._improved else super().needs(query, item)
+
+    def explain(self, query: UserHistories, item: int) -> list[Contribution]:
+        return self._improved.explain(query, item) if self._improved else super().explain(query, item)
+
+    @property
+    def reads_imputed(self) -> bool:
+        return self.settings.filling and self.settings.reading == WHOLE and not self.settings.improved
+
+    def imputed_ratings(self, query: UserHistories | None = None) -> CSR:
+        if not self.reads_imputed:
+            return super().imputed_ratings()
+        fitted = self._imputed
+        if query is None or query.imputed is None:
+            return fitted
+        unchanged = all(map(np.array_equal, query.imputed, fitted.take(query.users), strict=True))
+        return fitted if unchanged else fitted.with_rows(query.users, query.imputed)
+
+    def item_vectors(self) -> Floats:
+        filled = self.settings.filling and self.settings.reading != NARROW
+        return self.state["item_vectors"] if filled else super().item_vectors()
 
     def similarities(self, edges: CSR) -> Floats:
         """Each edge's fitted similarity, and 0 for an edge made since."""
@@ -80,13 +122,22 @@ class CrbmPrtw(TrustWalker[CrbmPrtwSettings]):
 
     def annotations(self) -> Annotations:
         trust, extra = self.interactions.trust, self.imputed_trust()
-        imputed = CSR.from_named("imputed", self.state)
-        return Annotations(imputed, self.similarities(trust), self.weights(trust), extra, self.weights(extra))
+        return Annotations(self._imputed, self.similarities(trust), self.weights(trust), extra, self.weights(extra))
 
     def imputed_trust(self) -> CSR:
         """Without edges to users who have since been forgotten, and so have nobody's trust."""
         extra = CSR.from_named("imputed_trust", self.state)
         return extra.where(np.isin(extra.indices, self.interactions.trusted.indices)) if len(extra.indices) else extra
+
+    @cached_property
+    def _improved(self) -> ImprovedWalker | None:
+        if not self.settings.improved:
+            return None
+        return ImprovedWalker(self.interactions, self.settings, self.seed, self.move_weights)
+
+    @cached_property
+    def _imputed(self) -> CSR:
+        return CSR.from_named("imputed", self.state)
 
     @cached_property
     def _factors(self) -> Floats:
@@ -99,8 +150,17 @@ def default_annotations(interactions: Interactions, seed: int, rbm: Rbm | None =
     """What CRBM_PrTW writes back at its default settings, for other models. A fitted CRBM spares training one."""
     settings = CrbmPrtwSettings()
     with task("Imputing ratings and weighing trust"):
-        state = CrbmPrtw.learn(interactions, settings, seed, rbm)
+        state = CrbmPrtw._edges(interactions, settings, seed, *_trained(interactions, settings, seed, rbm))
     return CrbmPrtw(interactions, settings, seed, state).annotations()
+
+
+def _trained(
+    interactions: Interactions, settings: CrbmSettings, seed: int, rbm: Rbm | None = None
+) -> tuple[Rbm, Floats]:
+    """The CRBM, and each user's factors."""
+    ratings, seen = interactions.ratings, interactions.seen
+    rbm = rbm or train(ratings, seen, interactions.n_items, settings, seed)
+    return rbm, user_factors(rbm, ratings, ratings.merged(seen))
 
 
 def _filled_trust(interactions: Interactions, count: int, settings: CrbmSettings, seed: int) -> CSR:

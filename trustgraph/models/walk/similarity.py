@@ -1,13 +1,53 @@
-"""The similarity of users whose rows a CRBM has filled (Yu and Zhang 2018)."""
+"""The similarities of users and of items, over rows that a CRBM has filled (Yu and Zhang 2018)."""
 
 from functools import partial
 
 import numpy as np
 
-from trustgraph._util.arrays import Floats
+from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import in_blocks, kernel
-from trustgraph.models.rbm.machine import Rbm, expected_level
+from trustgraph.models.rbm.machine import Rbm, expected_columns, expected_level
 from trustgraph.sparse.csr import CSR
+from trustgraph.trust.similarity import VECTOR_ROUNDING, logistic
+lazy from trustgraph._util.threads import serial_blas
+
+SAMPLED_USERS = 256  # whose filled rows stand for everyone's
+COMPONENTS = 32
+ITEMS_PER_BLOCK = 512
+SAMPLED_RATINGS = 4_096  # whose items choose the components
+
+
+def item_vectors(ratings: CSR, rbm: Rbm, factors: Floats, seed: int) -> Floats:
+    """Rows whose dot products are (1) and (2) over filled rows, in which every user is a common rater.
+
+    An item's column of deviations, over a sample of users, is scaled to unit length and kept as its leading principal
+    components. An item that nobody has rated is similar to none.
+    """
+    rng, raters = np.random.default_rng(seed), np.flatnonzero(ratings.sizes())
+    vectors = np.zeros((len(rbm.a), COMPONENTS), np.float32)
+    if not len(raters):
+        return vectors
+    users, rated = rng.permutation(raters)[:SAMPLED_USERS], np.unique(ratings.indices)
+    rows, factors = ratings.take(users), factors[users]
+    columns, means = rows.transposed(len(vectors)), rows.means()
+
+    def unit_columns(items: Indices) -> Floats:
+        filled, real = expected_columns(rbm, factors, items), columns.take(items)
+        filled[real.row_indices(), real.indices] = real.values
+        filled -= means
+        lengths = np.linalg.norm(filled, axis=1, keepdims=True)
+        return np.asarray(filled / np.where(lengths > VECTOR_ROUNDING, lengths, np.inf))
+
+    def block(start: int, stop: int) -> None:
+        for first in range(start, stop, ITEMS_PER_BLOCK):
+            items = rated[first : min(first + ITEMS_PER_BLOCK, stop)]
+            vectors[items, : basis.shape[1]] = unit_columns(items) @ basis
+
+    with serial_blas():
+        sample = unit_columns(np.unique(rng.permutation(ratings.indices)[:SAMPLED_RATINGS]))
+        basis = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :COMPONENTS] * logistic(len(raters) / 2) ** 0.5
+        in_blocks(block, len(rated), "Comparing items", least=ITEMS_PER_BLOCK)
+    return vectors
 
 
 def user_similarities(ratings: CSR, edges: CSR, rbm: Rbm, factors: Floats, filling: bool) -> Floats:

@@ -1,5 +1,6 @@
 """TrustWalker (Jamali and Ester 2009). CRBM_PrTW changes only the weights of its moves and its stop rules."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -7,12 +8,21 @@ from typing import ClassVar
 import numpy as np
 
 from trustgraph._util import limits
-from trustgraph._util.arrays import Indices, Mask
+from trustgraph._util.arrays import Array, Floats, Indices, Mask
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import Algorithm, Contribution, Estimates, Settings, require
 from trustgraph.sparse.csr import CSR
 from trustgraph.trust.similarity import Deviations, deviations_of
+from trustgraph.trust.stops import WalkRatings
 from trustgraph.trust.walks import WalkGraph, WalkRules, path_to, trace_pair, walk_graph_of, walk_pairs
+
+# By whether a rating is another user's, and whether it is real.
+KINDS = {
+    (False, True): "similar_item",
+    (False, False): "imputed",
+    (True, True): "trusted",
+    (True, False): "trusted_imputed",
+}
 
 
 @dataclass(frozen=True)
@@ -40,33 +50,55 @@ class TrustWalker[S: WalkSettings](Algorithm[S]):
         """What a walk at each user chooses its next move in proportion to."""
         return trust
 
+    def imputed_ratings(self, query: UserHistories | None = None) -> CSR:
+        """Those that walks may return as if they were real: the fitted ones, with the query's in their place."""
+        return self._none_imputed
+
+    def item_vectors(self) -> Floats:
+        """Rows whose dot products are the item similarities. With none, they come from the real ratings."""
+        return np.empty((0, 0), np.float32)
+
+    def returned(self, ratings: CSR) -> CSR:
+        """What a walk brings back for each rating."""
+        return ratings
+
     def predict(self, query: UserHistories, rows: Indices, items: Indices) -> Estimates:
-        return Estimates(walk_pairs(self._graph(query), self._rules, query.users[rows], items))
+        return Estimates(walk_pairs(self._graph(query), self._rules, query.users[rows], items)[0])
 
     def needs(self, query: UserHistories, item: int) -> Indices:
         """The users at the edge of what has been fetched, whom this pair's walks reach."""
         known = np.zeros(self.interactions.n_users, bool)
         known[query.users] = True
-        graph = self._graph_of(self.interactions.without_rows().with_histories(query), known)
+        imputed = self.imputed_ratings(query)
+        imputed = imputed.where(known[imputed.row_indices()])
+        graph = self._graph_of(self.interactions.without_rows().with_histories(query), imputed, known)
         reached = trace_pair(graph, self._rules, query.users[0], item)[0]["user"]
         return np.unique(reached[~known[reached]])
 
     def explain(self, query: UserHistories, item: int) -> list[Contribution]:
-        """One contribution for each user at whom walks stopped, along the path that carried the most weight there."""
         groups, stops = trace_pair(self._graph(query), self._rules, query.users[0], item)
-        order = np.argsort(-stops["weight"], kind="stable")[: np.count_nonzero(stops["weight"])]
-        _, heaviest, users = np.unique(groups["user"][order], return_index=True, return_inverse=True)
         average = float(self.interactions.ratings.values.mean())
-        shares = (stops["weighted"] - stops["weight"] * average)[order] / stops["weight"].sum()
-        terms = [Contribution("average", average)]
-        for group, amount in zip(order[heaviest], np.bincount(users, shares).tolist(), strict=True):
-            used, rating = int(stops["used"][group]), float(stops["rating"][group])
-            if groups["user"][group] == query.users[0]:
-                terms.append(Contribution("similar_item", amount, (), used, rating))
-            else:
-                other = None if used == item else used
-                terms.append(Contribution("trusted", amount, path_to(groups, group), other, rating))
-        return terms
+        amounts = stops["weight"] * (stops["rating"] - average) / stops["weight"].sum()
+        return [Contribution("average", average), *self._by_rater(query, item, groups, stops, amounts)]
+
+    def _by_rater(
+        self, query: UserHistories, item: int, groups: Array, stops: Array, amounts: Floats
+    ) -> Iterator[Contribution]:
+        """One contribution for each user's real ratings, and one for their imputed ones.
+
+        It names the rating that pulls hardest its way, and the path that carried the most weight to that.
+        """
+        users = groups["user"][stops["group"]]
+        given = self.interactions.with_histories(query).ratings.at(users, stops["item"])
+        real, ratings = ~np.isnan(given), np.where(np.isnan(given), stops["rating"], given)
+        raters = np.unique(2 * users.astype(np.int64) + real, return_inverse=True)[1]
+        sums = np.bincount(raters, amounts)
+        order = np.lexsort((-stops["weight"], -amounts * np.sign(sums)[raters]))
+        for stop, amount in zip(order[np.unique(raters[order], return_index=True)[1]], sums.tolist(), strict=True):
+            used, rating = int(stops["item"][stop]), float(ratings[stop])
+            path = () if users[stop] == query.users[0] else path_to(groups, stops["group"][stop])
+            kind = KINDS[bool(path), bool(real[stop])]
+            yield Contribution(kind, amount, path, None if used == item and kind != "similar_item" else used, rating)
 
     @property
     def _rules(self) -> WalkRules:
@@ -79,14 +111,23 @@ class TrustWalker[S: WalkSettings](Algorithm[S]):
         return deviations_of(self.interactions.ratings, self.interactions.n_items)
 
     @cached_property
+    def _none_imputed(self) -> CSR:
+        return CSR.empty(self.interactions.n_users)
+
+    @cached_property
     def _fitted_graph(self) -> WalkGraph:
-        return self._graph_of(self.interactions)
+        return self._graph_of(self.interactions, self.imputed_ratings())
 
     def _graph(self, query: UserHistories) -> WalkGraph:
-        interactions = self.interactions.with_histories(query)
-        return self._fitted_graph if interactions is self.interactions else self._graph_of(interactions)
+        interactions, imputed = self.interactions.with_histories(query), self.imputed_ratings(query)
+        unchanged = interactions is self.interactions and imputed is self.imputed_ratings()
+        return self._fitted_graph if unchanged else self._graph_of(interactions, imputed)
 
-    def _graph_of(self, interactions: Interactions, known: Mask | None = None) -> WalkGraph:
+    def _graph_of(self, interactions: Interactions, imputed: CSR, known: Mask | None = None) -> WalkGraph:
         known = np.ones(interactions.n_users, bool) if known is None else known
-        weights, distrusted = self.move_weights(interactions.trust), interactions.distrusted
-        return walk_graph_of(weights, distrusted, interactions.raters, self._deviations, interactions.user_keys, known)
+        weights, ratings = self.move_weights(interactions.trust), self.returned(interactions.ratings)
+        if len(imputed.indices):
+            ratings = ratings.merged(imputed.without(ratings))
+        by_item = interactions.raters if ratings is interactions.ratings else ratings.transposed(interactions.n_items)
+        returned = WalkRatings(ratings, by_item, self._deviations, self.item_vectors())
+        return walk_graph_of(weights, interactions.distrusted, returned, interactions.user_keys, known)

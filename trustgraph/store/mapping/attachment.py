@@ -52,6 +52,7 @@ def attach(lock: Lock, schema: Schema) -> list[str]:
     require_attachable(lock.database, state, schema)
     same_data = old.attached and old.reads_as(schema)
     if old.attached and old.derived and not (same_data and schema.derived):
+        lock.change_state({"annotated": None})
         _delete_derived(lock)
         notes.append("Removed the IMPUTED, RECOMMENDED, tw and cluster data that the earlier mapping allowed.")
     if same_data:
