@@ -30,6 +30,11 @@ def fused_kernel[Function: Callable[..., object]](function: Function) -> Functio
     return kernel(function, fastmath={"contract"})
 
 
+def inlined[Function: Callable[..., object]](function: Function) -> Function:
+    """A kernel for others' inner loops, where a call would count references to each array that it passes."""
+    return kernel(function, inline="always")
+
+
 def in_blocks[Result](work: Callable[[int, int], Result], count: int, description: str, least: int = 1) -> list[Result]:
     """Call `work(start, stop)` on blocks of at least `least` that cover `range(count)`, on NUMBA_NUM_THREADS threads.
 

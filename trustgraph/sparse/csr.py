@@ -154,7 +154,9 @@ class CSR(NamedTuple):
         return ranked.where(np.arange(len(order)) - self.indptr[rows] < count)
 
     def to_scipy(self, n_columns: int) -> csr_array[np.float64]:
-        return csr_array((self.values, self.indices, self.indptr), shape=(self.n_rows(), n_columns))
+        """It shares the values and the indices, which SciPy would widen to match a 64-bit `indptr`."""
+        indptr = self.indptr.astype(np.int32) if len(self.indices) < 2**31 else self.indptr
+        return csr_array((self.values, self.indices, indptr), shape=(self.n_rows(), n_columns))
 
 
 def indptr_of(sizes: Indices) -> Indices:

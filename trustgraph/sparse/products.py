@@ -57,14 +57,16 @@ def _top_k_rows(left: CSR, right: CSR, excluded: CSR, lengths: Indices, first: i
         count = 0
         for cell in range(left.indptr[row], left.indptr[row + 1]):
             middle, weight = left.indices[cell], left.values[cell]
-            for link in range(right.indptr[middle], right.indptr[middle + 1]):
-                column, amount = right.indices[link], np.float32(weight * right.values[link])
-                met[count] = column
+            # Unsigned indices spare the check for negative ones.
+            for link in range(np.uint64(right.indptr[middle]), np.uint64(right.indptr[middle + 1])):
+                column, amount = np.uint32(right.indices[link]), np.float32(weight * right.values[link])
+                met[np.uint64(count)] = column
                 count += (sums[column] == 0) & (amount > 0)
                 sums[column] += amount
         sums[excluded.indices[excluded.indptr[row] : excluded.indptr[row + 1]]] = 0
         for place in range(count):
-            totals[place], sums[met[place]] = sums[met[place]], 0
+            column = np.uint32(met[place])
+            totals[place], sums[column] = sums[column], 0
         for place in largest(totals[:count], lengths[row - first]):
             if totals[place] > 0:
                 indices[filled], values[filled] = met[place], totals[place]

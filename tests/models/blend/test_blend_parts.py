@@ -12,7 +12,7 @@ from trustgraph.models.blend.mlp import MLP, ensemble
 from trustgraph.models.blend.optimiser import Adam, gradients
 from trustgraph.models.blend.rating import neighbour_ratings as neighbours
 from trustgraph.models.blend.rating.correction import Correction, loss_gradient
-from trustgraph.models.blend.rating.factors import Side, fit_factors
+from trustgraph.models.blend.rating.factors import Side, first_factors, fit_factors
 from trustgraph.models.blend.rating.features import Features
 from trustgraph.models.blend.rating.training import prepare
 from trustgraph.sparse import joins
@@ -50,7 +50,9 @@ def test_factors_recover_a_low_rank_matrix():
     truth = rng.normal(size=(200, 2)) @ rng.normal(size=(2, 80)) * 0.6
     known = rng.random(truth.shape) < 0.25
     ratings = CSR.of(*np.nonzero(known), truth[known] + rng.normal(0, 0.4, known.sum()), 200)
-    users, items = (side.posterior.means for side in fit_factors(ratings, 80, np.ones(len(ratings.values)), 8, rng))
+    users, items = (
+        side.posterior.means for side in fit_factors(ratings, np.ones(len(ratings.values)), first_factors(80, 8, rng))
+    )
     estimates = users[:, :1] + items[:, 0] + users[:, 1:] @ items[:, 1:].T
     assert (estimates - truth)[~known].std() < 0.3 * truth.std()
 

@@ -1,6 +1,6 @@
 """Splits of the feedback into what the ranker may know and the likes that it should find."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def window_bounds(ages: Floats) -> list[float]:
     return bounds
 
 
-def windows(data: Corpus, scale: FeedbackScale, bounds: list[float], rng: np.random.Generator) -> Iterator[Holdout]:
+def windows(data: Corpus, scale: FeedbackScale, bounds: list[float], rng: np.random.Generator) -> Generator[Holdout]:
     """Each window's likes, to be found from the data at its start, and the later ones from the user's first few too."""
     ages = data.feedback.ages
     for group in filter(len, np.split(np.arange(len(bounds) - 1), NEW_TABLES)):
@@ -105,7 +105,7 @@ def _visit(
     return histories, held_out
 
 
-def folds(data: Corpus, rng: np.random.Generator) -> Iterator[Holdout]:
+def folds(data: Corpus, rng: np.random.Generator) -> Generator[Holdout]:
     """Random sixths of the likes."""
     allowed = np.arange(data.n_items) < data.n_items - 1
     for _ in range(ROUNDS // FOLDS):

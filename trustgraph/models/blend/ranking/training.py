@@ -1,6 +1,7 @@
 """Training the ranker on lists whose right answers are known: likes that were held out of the tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,12 +10,13 @@ import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices, Mask
 from trustgraph._util.compiled import in_blocks
+from trustgraph._util.memory import release_freed_memory
 from trustgraph._util.progress import task
 from trustgraph.data.clock import Clock, stray_dates
 from trustgraph.data.interactions import Interactions
 from trustgraph.models.base import State
 from trustgraph.models.blend.ranking.candidates import CandidateGenerator, Retrieved
-from trustgraph.models.blend.ranking.holdouts import Task, folds, horizon_of, window_bounds, windows
+from trustgraph.models.blend.ranking.holdouts import Holdout, Task, folds, horizon_of, window_bounds, windows
 from trustgraph.models.blend.ranking.softmax import UNTRAINED, train
 from trustgraph.models.blend.signals import all_signals
 from trustgraph.models.blend.signals.base import Signal
@@ -59,28 +61,53 @@ def learn_ranker(interactions: Interactions, influence: Influence, seed: int, us
     data = data if dated else replace(data, released=None)
     kinds = [kind for kind in all_signals().values() if dated or not kind.dated]
     holdouts = windows(data, scale, bounds, rng) if dated else folds(data, rng)
-    lists, room, most = list[TrainingLists](), ENOUGH_LISTS, ENOUGH_LISTS // (SHARES if dated else 1)
-    tables = lru_cache(1)(lambda corpus: tables_of(corpus, kinds, rng))
     with task("Learning to rank"):
-        for known, earlier, allowed, tasks in holdouts if wanted.sum() >= LEAST_LIKES else ():
-            generator, count = CandidateGenerator(known, tables(earlier), kinds), 0
-            for each in tasks:
-                relevant = likes.where(each.held_out & wanted)
-                users = rng.permutation(np.flatnonzero(relevant.sizes()))[: min(room, most)]
-                lists += training_lists(generator, each, relevant, allowed, users, rng)
-                count, room = count + len(users), room - len(users)
-            if room < count / 2:
-                break
-        tables.cache_clear()
+        most = ENOUGH_LISTS // (SHARES if dated else 1)
+        with closing(holdouts):  # or it would keep the last one's corpus
+            lists = _joined(_held_out_lists(holdouts, likes, wanted, kinds, most, rng))
         state = tables_of(data, kinds, rng) | {"signals": np.array([kind.name for kind in kinds]), **UNTRAINED}
-        if any(len(each.gains) for each in lists):
-            offsets, features, gains = map(np.concatenate, zip(*lists, strict=True))
-            state |= train(features, offsets, gains, rng)
+        if lists is not None:
+            state |= train(lists.features, lists.offsets, lists.gains, rng)
     standard = np.array([scale.mean, scale.deviation])
     return state | {"standard": standard, "horizon": np.array(scale.horizon), "strays": scale.clock.strays}
 
 
+def _held_out_lists(
+    holdouts: Iterable[Holdout],
+    likes: CSR,
+    wanted: Mask,
+    kinds: list[type[Signal]],
+    most: int,
+    rng: np.random.Generator,
+) -> Iterator[TrainingLists]:
+    """Up to ENOUGH_LISTS in all, and `most` for each task."""
+    room, tables = ENOUGH_LISTS, lru_cache(1)(lambda corpus: tables_of(corpus, kinds, rng))
+    for known, earlier, allowed, tasks in holdouts if wanted.sum() >= LEAST_LIKES else ():
+        generator, count = CandidateGenerator(known, tables(earlier), kinds), 0
+        for each in tasks:
+            relevant = likes.where(each.held_out & wanted)
+            users = rng.permutation(np.flatnonzero(relevant.sizes()))[: min(room, most)]
+            yield from training_lists(generator, each, relevant, allowed, users, rng)
+            count, room = count + len(users), room - len(users)
+        if room < count / 2:
+            return
+        del generator  # before the next tables are built
+
+
+def _joined(parts: Iterable[TrainingLists]) -> TrainingLists | None:
+    """With no second copy: room that stays unused takes no memory. None where there is no list."""
+    whole, count = list[Floats](), 0
+    for part in parts:
+        whole = whole or [np.empty((ENOUGH_LISTS, *each.shape[1:]), each.dtype) for each in part]
+        for array, each in zip(whole, part, strict=True):
+            array[count : count + len(each)] = each
+        count += len(part.gains)
+    return TrainingLists(*(array[:count] for array in whole)) if count else None
+
+
 def tables_of(data: Corpus, kinds: Iterable[type[Signal]], rng: np.random.Generator) -> State:
+    release_freed_memory()
+    data = replace(data)  # so that what only the tables need is cached only this long
     state = {"influence": data.influence.astype(np.float32), "degrees": data.degrees.astype(np.float32)}
     return state | {key: array for kind in kinds for key, array in kind.build(data, rng).items()}
 
@@ -125,6 +152,7 @@ def sample_of(retrieved: Retrieved, relevant: Mask, rng: np.random.Generator) ->
     certain = hardest | (relevant & (np.cumsum(relevant & ~hardest, axis=1) <= MOST_HITS))
     rest = real & ~certain & ~relevant
     keys = np.where(certain & real, -1, np.where(rest, rng.random(scores.shape, np.float32), 2))
-    places = np.argsort(keys, axis=1, kind="stable")[:, :SAMPLE]
+    # A stable argsort, at the speed of a vector sort: a float32 draw is a whole number over 2²⁴.
+    places = np.sort((keys * 2**24).astype(np.int64) << 32 | np.arange(keys.shape[1]))[:, :SAMPLE] & 0xFFFFFFFF
     drawn = np.take_along_axis(rest, places, 1)
     return places, np.where(drawn, (rest.sum(axis=1) / np.maximum(drawn.sum(axis=1), 1))[:, None], 1.0)

@@ -76,15 +76,17 @@ class Side:
         return np.asarray((others + shrinkage) / (self.sums(1.0)[self.rows] - self.weights + shrinkage))
 
 
-def fit_factors(
-    ratings: CSR, n_items: int, weights: Floats, factors: int, rng: np.random.Generator
-) -> tuple[Side, Side]:
-    """Both sides, from standardised ratings. A rating has its weight for the item, and 1 for its user."""
-    values = ratings.values
+def first_factors(n_items: int, factors: int, rng: np.random.Generator) -> Floats:
+    return rng.normal(0, 0.2, (n_items, factors)).astype(np.float32)
+
+
+def fit_factors(ratings: CSR, weights: Floats, start: Floats) -> tuple[Side, Side]:
+    """Both sides, from standardised ratings and `first_factors`. A rating has its weight only for the item."""
+    values, (n_items, factors) = ratings.values, start.shape
     firsts = [np.array([bias, *[FIRST_FACTOR_VARIANCE] * factors]) for bias in FIRST_BIAS_VARIANCES]
-    users = Side.of(ratings.row_indices(), np.ones(len(values)), ratings.n_rows(), firsts[0])
+    users = Side.of(ratings.row_indices(), np.broadcast_to(1.0, len(values)), ratings.n_rows(), firsts[0])
     items = Side.of(ratings.indices, weights, n_items, firsts[1])
-    items.posterior.loo_means[:, 1:] = rng.normal(0, 0.2, (n_items, factors))[ratings.indices]
+    items.posterior.loo_means[:, 1:] = start[ratings.indices]
     counted = ratings.with_values(weights).means(), np.minimum(items.sums(1.0), 1)
     level, user_spreads, item_spreads = FIRST_NOISE, np.ones(len(values)), np.ones(len(values))
     for _ in range(SWEEPS):

@@ -1,9 +1,7 @@
 """The features of (user, item) pairs, which are the MLP's inputs. Training and prediction share them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, takewhile
-from threading import Event
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +9,22 @@ import numpy as np
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.models.base import State
-from trustgraph.models.blend.rating.entity_features import SHARED_STATS, SHRINKAGE, EntityFeatures, fold_in, row_sums
-from trustgraph.models.blend.rating.neighbour_ratings import CHANNELS, USER_CHANNELS, NeighbourIndex, NeighbourRatings
+from trustgraph.models.blend.rating.entity_features import (
+    OWN_STATS,
+    SHARED_STATS,
+    SHRINKAGE,
+    EntityFeatures,
+    fold_in,
+    row_sums,
+)
+from trustgraph.models.blend.rating.neighbour_ratings import CHANNELS, USER_CHANNELS, NeighbourIndex
 from trustgraph.sparse.csr import CSR
+lazy from trustgraph.models.blend.rating.neighbour_sums import compiled_sums
 
 CHANNEL_SHRINKAGE = np.array([2.0, 2.0, 2.0, 1.0, 1.0, 1.0, 1.0])  # by channel
 PAIRS_PER_BLOCK = 2_048
+MOST_UNCOMPILED = 15_000  # pairs; for so few, loading the compiler takes longer than it saves
+N_CORE = 10  # the inputs before the channels' masses
 N_COUNTS = 3  # a user's attributes are this many log counts, then an SVD embedding
 
 
@@ -27,6 +35,9 @@ class SocialFeatures(NamedTuple):
     trustee_factors: Floats
     followers: Floats
 
+    def take(self, rows: Indices) -> SocialFeatures:
+        return SocialFeatures(*(each[rows] for each in self))
+
 
 class ChannelSums(NamedTuple):
     """Sums over each pair's neighbour ratings, with a column for each channel."""
@@ -34,6 +45,9 @@ class ChannelSums(NamedTuple):
     masses: Floats  # of |weight|
     weights: Floats
     values: Floats  # of weight·value
+
+    def take(self, pairs: slice) -> ChannelSums:
+        return ChannelSums(*(each[pairs] for each in self))
 
 
 class PairFeatures(NamedTuple):
@@ -73,7 +87,6 @@ class PairFeatures(NamedTuple):
 
 
 type PairBlocks = Iterator[tuple[slice, PairFeatures]]
-type EntitiesOf = Callable[[slice], tuple[EntityFeatures, EntityFeatures]]
 
 
 class Features:
@@ -84,27 +97,20 @@ class Features:
 
     def standardised(self, query: UserHistories) -> UserHistories:
         """The same users, with standardised ratings."""
-        return query._replace(ratings=self._standardised(query.ratings))
+        return query._replace(ratings=standardised(query.ratings, self.state))
 
     def pair_features(self, query: UserHistories, rows: Indices, items: Indices) -> PairBlocks:
         """The features of the pairs, a block at a time. `query` is standardised."""
-        users = self.user_features(query)
-        return self.pairs_from(query, rows, items, lambda at: (users.take(rows[at]), self.items.take(items[at])))
-
-    def pairs_from(self, query: UserHistories, rows: Indices, items: Indices, entities: EntitiesOf) -> PairBlocks:
-        """As `pair_features`, with the users' and the items' features for each block given by the caller."""
-        social = self.social(query)
-        whole = totals(self.neighbours.ratings(query, rows, items), len(rows))
-        for start in range(0, max(len(rows), 1), PAIRS_PER_BLOCK):
-            block = slice(start, start + PAIRS_PER_BLOCK)
+        users, social = self.user_features(query), self.social(query.users, query.trust)
+        sums = channel_sums(self.neighbours, query, rows, items)
+        for block in pair_blocks(len(rows)):
+            entities = users.take(rows[block]), self.items.take(items[block])
             categories = self.state["item_traits"][items[block], 0]
-            sums = ChannelSums(*(each[block] for each in whole))
-            circles = SocialFeatures(*(each[rows[block]] for each in social))
-            yield block, PairFeatures(*entities(block), circles, categories, sums)
+            yield block, PairFeatures(*entities, social.take(rows[block]), categories, sums.take(block))
 
     def user_features(self, query: UserHistories) -> EntityFeatures:
         """The fitted features, moved by the difference between folding in the current ratings and the fitted ones."""
-        fitted = self._standardised(self.interactions.ratings.take(query.users)) if query.fresh else query.ratings
+        fitted = standardised(self.interactions.ratings.take(query.users), self.state) if query.fresh else query.ratings
         known = (fitted.sizes() > 0) & (query.ratings.sizes() > 0)
         stored = self.users.take(np.where(known, query.users, -1))
         if not query.fresh or all(map(np.array_equal, fitted, query.ratings, strict=True)):
@@ -115,7 +121,8 @@ class Features:
         stats = now.stats + (stored.stats - then.stats) * kept[:, None]
         return EntityFeatures(now.vectors + stored.vectors - then.vectors, now.counts, stats)
 
-    def social(self, query: UserHistories) -> SocialFeatures:
+    def social(self, asking: Indices, trust: CSR) -> SocialFeatures:
+        """`trust` has a row for each of the `asking` users."""
         users, attributes = self.users, self.state["user_traits"]
 
         def means(people: CSR, *tables: Floats) -> Floats:
@@ -127,32 +134,35 @@ class Features:
             total = people.sums(weights)[:, None]
             return np.concatenate([np.log1p(total), row_sums(people, cells) / (total + 1)], axis=1)
 
-        trustees = means(query.trust.where(query.trust.values > 0), attributes, users.factors)
+        trustees = means(trust.where(trust.values > 0), attributes, users.factors)
         cut = trustees.shape[1] - users.factors.shape[1]
-        followers = means(self.neighbours.followers(query.users, query.trust), attributes[:, :N_COUNTS])
+        followers = means(self.neighbours.followers(asking, trust), attributes[:, :N_COUNTS])
         return SocialFeatures(trustees[:, :cut], trustees[:, cut:], followers)
 
-    def _standardised(self, ratings: CSR) -> CSR:
-        mean, deviation = self.state["standard"]
-        return ratings.with_values((ratings.values - mean) / deviation)
+
+def pair_blocks(count: int) -> list[slice]:
+    return [slice(start, start + PAIRS_PER_BLOCK) for start in range(0, max(count, 1), PAIRS_PER_BLOCK)]
 
 
-def totals(streams: Sequence[Iterable[NeighbourRatings]], count: int) -> ChannelSums:
-    masses, weights_of, sums = np.zeros((3, len(CHANNELS), count))
-    ended = Event()  # so that an interrupted caller doesn't wait for the rest
-
-    def add(stream: Iterable[NeighbourRatings]) -> None:
-        for channel, pairs, _, weights, values in takewhile(lambda _: not ended.is_set(), stream):
-            np.add.at(masses[channel], pairs, np.abs(weights))
-            np.add.at(weights_of[channel], pairs, weights)
-            np.add.at(sums[channel], pairs, weights * values)
-
-    if count <= PAIRS_PER_BLOCK:
-        add(chain(*streams))
-    else:
-        with ThreadPoolExecutor() as pool:
-            try:
-                list(pool.map(add, streams))
-            finally:
-                ended.set()
+def channel_sums(index: NeighbourIndex, query: UserHistories, rows: Indices, items: Indices) -> ChannelSums:
+    """`query` is standardised."""
+    if len(rows) > MOST_UNCOMPILED:
+        return ChannelSums(*compiled_sums(index, query, rows, items).transpose(2, 0, 1))
+    masses, weights_of, sums = np.zeros((3, len(CHANNELS), len(rows)))
+    for channel, pairs, _, weights, values in chain(*index.ratings(query, rows, items)):
+        np.add.at(masses[channel], pairs, np.abs(weights))
+        np.add.at(weights_of[channel], pairs, weights)
+        np.add.at(sums[channel], pairs, weights * values)
     return ChannelSums(masses.T, weights_of.T, sums.T)
+
+
+def input_widths(state: State) -> tuple[int, int]:
+    """How many columns `PairFeatures.inputs` has, and how many of them are the user's and the item's statistics."""
+    of_users, of_items = state["user_traits"].shape[1], state["item_traits"].shape[1]
+    stats, social = 2 * (OWN_STATS + SHARED_STATS + of_users + of_items), 2 * (2 + SHARED_STATS) + of_users + N_COUNTS
+    return N_CORE + len(CHANNELS) + stats + social, stats
+
+
+def standardised(ratings: CSR, state: State) -> CSR:
+    mean, deviation = state["standard"]
+    return ratings.with_values((ratings.values - mean) / deviation)

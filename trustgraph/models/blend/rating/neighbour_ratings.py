@@ -43,7 +43,8 @@ def index_neighbours(
     interactions: Interactions, influence: Floats, ratings: CSR, user_biases: Floats, item_biases: Floats
 ) -> State:
     """The state of `NeighbourIndex`, from standardised ratings and the biases that leave each of them out."""
-    by_item, raters, followers = np.argsort(ratings.indices, kind="stable"), interactions.raters, interactions.trusters
+    raters = ratings.with_values(np.arange(len(ratings.values))).transposed(interactions.n_items)
+    by_item, followers = raters.values.astype(np.int64), interactions.trusters
     errors = (ratings.values - user_biases - item_biases).astype(np.float32)
     return {
         **raters._replace(values=(ratings.values - user_biases)[by_item].astype(np.float32)).named("raters"),
@@ -71,11 +72,11 @@ class NeighbourIndex:
     """Finds the neighbour ratings of any pairs."""
 
     def __init__(self, interactions: Interactions, state: State) -> None:
-        self._data, self._state, self._influence = interactions, state, state["influence"]
-        self._raters, self._followers = CSR.from_named("raters", state), CSR.from_named("followers", state)
-        self._errors, self._degrees = CSR.from_named("errors", state), interactions.trust.sizes()
+        self.data, self._state, self.influence = interactions, state, state["influence"]
+        self.raters, self._followers = CSR.from_named("raters", state), CSR.from_named("followers", state)
+        self.errors, self._degrees = CSR.from_named("errors", state), interactions.trust.sizes()
         # The state still lists users who have been forgotten since the fit. The interactions don't.
-        self._weights = self._influence * (interactions.ratings.sizes() > 0)
+        self.weights = self.influence * (interactions.ratings.sizes() > 0)
 
     def followers(self, users: Indices, trust: CSR) -> CSR:
         """Those who trust each user, but for any who are distrusted in that user's row of `trust`."""
@@ -87,16 +88,28 @@ class NeighbourIndex:
         """The pairs' neighbour ratings, in streams that share no channel. `query` is standardised."""
         return [self._user_based(query, rows, items), self._item_based(query, rows, items)]
 
+    def first_hops(self, trust: CSR) -> tuple[CSR, Floats]:
+        """The edges u → t that are followed further, and their shares of each path's weight."""
+        trust = trust.where(trust.values > 0)
+        first = trust.where(within_budget(trust, self._degrees[trust.indices]))
+        return first, first.values * self.influence[first.indices] / np.sqrt(
+            np.maximum(self._degrees[first.indices], 1)
+        )
+
     def second_hops(self, trust: CSR) -> tuple[CSR, CSR]:
         """The first edges that are followed further, and for each of them the edges after it.
 
         A path u → t → v weighs  trust(u,t) · influence(t) · trust(t,v) / √(how many t has judged).
         """
-        trust = trust.where(trust.values > 0)
-        first = trust.where(within_budget(trust, self._degrees[trust.indices]))
-        second = self._data.trust.take(first.indices)
-        shares = first.values * self._influence[first.indices] / np.sqrt(np.maximum(second.sizes(), 1))
+        first, shares = self.first_hops(trust)
+        second = self.data.trust.take(first.indices)
         return first, second.with_values(np.maximum(second.values, 0)).scaled(shares)
+
+    def own_residuals(self, query: UserHistories) -> tuple[CSR, LeaveOneOutTerms]:
+        """The users' ratings that are compared with an item, less their items' biases, and the terms of each."""
+        own = query.ratings.subsampled(OWN_RATINGS)
+        mine = self.loo_terms(query.users[own.row_indices()], own.indices)
+        return own.with_values(own.values - mine.biases), mine
 
     def _user_based(self, query: UserHistories, rows: Indices, items: Indices) -> Iterator[NeighbourRatings]:
         def neighbours(block: Indices) -> list[JoinRows]:
@@ -106,12 +119,12 @@ class NeighbourIndex:
             stated = trust.with_values(np.where(trust.values > 0, trust.values, -1.0))  # 0 is for no statement
             return [JoinRows.of(stated), JoinRows.through(first, second, second.values), JoinRows.of(following)]
 
-        sizes = self._raters.indptr[items + 1] - self._raters.indptr[items]
-        found = sparse_join(rows, sizes, neighbours, lambda pairs: self._raters.take(items[pairs]), len(self._weights))
+        sizes = self.raters.indptr[items + 1] - self.raters.indptr[items]
+        found = sparse_join(rows, sizes, neighbours, lambda pairs: self.raters.take(items[pairs]), len(self.weights))
         for pairs, raters, values, (direct, two_hop, following) in found:
             users = query.users[rows[pairs]]
             # Members of a suspect group still count in full for one another.
-            weights = np.minimum(self._weights[raters] / self._influence[users], 1) * (raters != users)
+            weights = np.minimum(self.weights[raters] / self.influence[users], 1) * (raters != users)
             yield NeighbourRatings(TRUSTEES, pairs, raters, weights * np.maximum(direct, 0), values)
             weights = weights * (direct == 0)  # a statement, distrust included, outranks hearsay
             yield NeighbourRatings(TWO_HOP, pairs, raters, weights * np.minimum(two_hop, 1), values)
@@ -122,16 +135,14 @@ class NeighbourIndex:
 
         cosine = shared / √((raters(i) + 3)·(raters(j) + 3)),    covariance = Σ error(i)·error(j) / (shared + 10)
         """
-        own = query.ratings.subsampled(OWN_RATINGS)
-        mine = self._loo_terms(query.users[own.row_indices()], own.indices)
-        wanted = self._loo_terms(query.users[rows], items)
-        residuals, sizes = own.values - mine.biases, own.sizes()[rows]
+        (own, mine), wanted = self.own_residuals(query), self.loo_terms(query.users[rows], items)
+        residuals, sizes = own.values, own.sizes()[rows]
         numbered = own._replace(values=np.arange(len(residuals)))
 
         def rated(pairs: Indices) -> CSR:
             return numbered.take(rows[pairs])
 
-        found = sparse_join(items, sizes, self._co_rated, rated, self._data.n_items)
+        found = sparse_join(items, sizes, self._co_rated, rated, self.data.n_items)
         for pairs, others, places, (shared, products, errors) in found:
             own_share = mine.weights[places] * wanted.sampled[pairs]
             kept = np.flatnonzero((shared > own_share + 1e-9) & (others != items[pairs]))
@@ -144,7 +155,7 @@ class NeighbourIndex:
             yield NeighbourRatings(COSINE_SQUARED, pairs, others, 10 * cosines**2, values)
             yield NeighbourRatings(COVARIANCE, pairs, others, products / (shared + 10), values)
 
-        categories = self._data.categories
+        categories = self.data.categories
         counts = categories.indptr[items + 1] - categories.indptr[items]
         categorised = np.flatnonzero(counts)
         for block in blocks(sizes[categorised]):
@@ -158,33 +169,33 @@ class NeighbourIndex:
 
     def _co_rated(self, items: Indices) -> list[JoinRows]:
         """For each item i, its sampled raters' cells (v,j): w(v), w(v)·error(v,j)·r(v,i) and w(v)·error(v,j)."""
-        raters = self._sampled_raters.take(items)
-        rated = self._errors.take(raters.indices)
-        weights, values = (np.repeat(each, rated.sizes()) for each in (self._weights[raters.indices], raters.values))
+        raters = self.sampled_raters.take(items)
+        rated = self.errors.take(raters.indices)
+        weights, values = (np.repeat(each, rated.sizes()) for each in (self.weights[raters.indices], raters.values))
         errors = weights * rated.values
         return [JoinRows.through(raters, rated, weights, errors * values, errors)]
 
-    def _loo_terms(self, users: Indices, items: Indices) -> LeaveOneOutTerms:
+    def loo_terms(self, users: Indices, items: Indices) -> LeaveOneOutTerms:
         state, wanted = self._state, items.astype(np.int64) << 32 | users
         places = np.searchsorted(self._keys, wanted)
-        fitted = (self._keys[places] == wanted) & (self._weights[users] > 0)
-        cells, weights = places[fitted], self._weights[users] * fitted
+        fitted = (self._keys[places] == wanted) & (self.weights[users] > 0)
+        cells, weights = places[fitted], self.weights[users] * fitted
         sampled, errors = np.zeros((2, len(items)))
         sampled[fitted], errors[fitted] = state["witnessed"][cells], state["rater_errors"][cells]
         biases = state["items/vectors"][items, 0].astype(np.float64)
-        biases[fitted] = self._raters.values[cells] - errors[fitted]
+        biases[fitted] = self.raters.values[cells] - errors[fitted]
         return LeaveOneOutTerms(weights, sampled, errors, biases, np.sqrt(state["items/counts"][items] - weights + 3))
 
     @cached_property
-    def _sampled_raters(self) -> CSR:
+    def sampled_raters(self) -> CSR:
         """Each item's least active raters. Busy users say little about which items are alike."""
-        return self._raters.where(self._state["witnessed"])
+        return self.raters.where(self._state["witnessed"])
 
     @cached_property
     def _followed(self) -> Mask:
-        return np.bincount(self._data.trust.indices, minlength=len(self._weights)) > 0
+        return np.bincount(self.data.trust.indices, minlength=len(self.weights)) > 0
 
     @cached_property
     def _keys(self) -> Indices:
-        keys = self._raters.row_indices().astype(np.int64) << 32 | self._raters.indices
+        keys = self.raters.row_indices().astype(np.int64) << 32 | self.raters.indices
         return np.append(keys, np.iinfo(np.int64).max)

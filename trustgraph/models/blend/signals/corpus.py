@@ -135,5 +135,5 @@ class Corpus:
 
 
 def as_table(rows: CSR) -> CSR:
-    """A copy, so that all tables have one type in a kernel, even where the state is read-only."""
-    return CSR(rows.indptr.copy(), rows.indices.copy(), rows.values.astype(np.float32))
+    """Copied where the state is read-only, so that all tables have one type in a kernel."""
+    return CSR(*(np.require(each, requirements=("C", "A", "W")) for each in rows.astype(np.float32)))

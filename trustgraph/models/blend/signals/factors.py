@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
-lazy from scipy.sparse import diags_array, hstack
+lazy from scipy.sparse import csr_array, diags_array, hstack
 
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph._util.compiled import vector_kernel
@@ -60,15 +60,10 @@ class Taste(Factors):
         places[known] = np.arange(1, len(known) + 1)
         columns = (np.append(np.ones(data.n_items), CONTACT_WEIGHT * data.influence) * (counts + 15) ** -0.45)[known]
         rows = np.sqrt(data.influence) * (data.faded.sizes() + CONTACT_WEIGHT * data.degrees + 15) ** -0.4
-        sides = (
-            data.faded.with_values(np.sqrt(data.faded.values)).scaled(rows).to_scipy(data.n_items),
-            data.feedback.contacts.filled(rows).to_scipy(len(rows)),
-        )
-        residuals = biases_and_residuals(data.sampled.likes, data.liking)[1].scaled(rows).to_scipy(len(counts))
         state: State = {"places": places, "place_weights": np.append(0, columns).astype(np.float32)}
         state["tastes/ranks"] = np.array(TASTE_RANKS)
-        for (key, rank), matrix in zip(RANKS.items(), (hstack(sides, "csr"), residuals), strict=True):
-            weighted = (matrix[:, known] @ diags_array(columns)).astype(np.float32)
+        for (key, rank), matrix_of in zip(RANKS.items(), (_tastes, _opinions), strict=True):
+            weighted = (matrix_of(data, rows)[:, known] @ diags_array(columns)).astype(np.float32)
             vectors, singular = randomised_svd(weighted, rank, rng, ITERATIONS)
             vectors *= singular / singular.max(initial=1e-10) * np.sqrt(len(known) / rank)
             state[key] = np.pad(vectors, ((1, 0), (0, 0))).astype(np.float16)
@@ -95,6 +90,15 @@ class Opinion(Factors):
 
     def features(self, values: Floats, items: Indices) -> list[Floats]:
         return [signed_log(values[:, 0])]
+
+
+def _tastes(data: Corpus, rows: Floats) -> csr_array[np.float64]:
+    items = data.faded.with_values(np.sqrt(data.faded.values)).scaled(rows).to_scipy(data.n_items)
+    return hstack((items, data.feedback.contacts.filled(rows).to_scipy(len(rows))), "csr")
+
+
+def _opinions(data: Corpus, rows: Floats) -> csr_array[np.float64]:
+    return biases_and_residuals(data.sampled.likes, data.liking)[1].scaled(rows).to_scipy(data.n_items + len(rows))
 
 
 @vector_kernel

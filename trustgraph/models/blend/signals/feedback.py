@@ -36,7 +36,12 @@ class ImplicitFeedback:
 
     def where(self, kept: Mask) -> ImplicitFeedback:
         """With only the likes marked True."""
-        return self if kept.all() else replace(self, likes=self.likes.where(kept), ages=self.ages[kept])
+        if kept.all():
+            return self
+        some = replace(self, likes=self.likes.where(kept), ages=self.ages[kept])
+        if "contacts" in vars(self):  # the people are the same
+            vars(some)["contacts"] = self.contacts
+        return some
 
     @cached_property
     def sampled(self) -> ImplicitFeedback:

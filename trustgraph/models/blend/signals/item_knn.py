@@ -51,7 +51,8 @@ class EASE(ItemKNN):
         weights = np.ascontiguousarray(inv(gram, overwrite_a=True))
         weights /= -weights.diagonal()
         np.fill_diagonal(weights, 0)
-        kept = np.argpartition(-np.abs(weights), min(LINKS, len(head) - 1), axis=1)[:, :LINKS]
+        last = min(LINKS, len(head) - 1)
+        kept = np.array([np.argpartition(-np.abs(row), last)[:LINKS].copy() for row in weights])
         values = np.take_along_axis(weights, kept, 1).ravel()
         table = CSR.of(np.repeat(head, kept.shape[1]), head[kept].ravel(), values, data.n_items)
         return table.where(np.abs(table.values) > 1e-7).astype(np.float16).named(cls.key)
