@@ -3,13 +3,17 @@
 from pathlib import Path
 from typing import Any
 lazy import json
+lazy from textwrap import fill
 
 import click
 
+from trustgraph.cli.data import file_options
 from trustgraph.cli.options import format_option, pairs_of, scheduler_option, seed_option, settings_option, without_none
 from trustgraph.cli.output import note, print_json, print_rows, say
 from trustgraph.cli.session import open_graph
 from trustgraph.models.registry import MODELS
+lazy from trustgraph.data.dataset import Dataset
+lazy from trustgraph.evaluation.conclusion import conclusion
 lazy from trustgraph.evaluation.evaluate import evaluate as evaluate_models
 lazy from trustgraph.evaluation.experiments import EXPERIMENTS
 lazy from trustgraph.evaluation.result import Evaluation
@@ -89,6 +93,8 @@ def present(result: Evaluation, output_format: str, report: Path | None, in_full
     elif output_format == "csv":
         print_rows(result.assign(settings=result["settings"].map(json.dumps), **result.flat_record()), output_format)
     else:
+        for headline, detail in conclusion(result):
+            say(f"{headline}\n{fill(detail, 100, break_on_hyphens=False)}\n")
         for title, legend, table in sections(result, in_full):
             say(f"{title}\n{legend}")
             print_rows(table, output_format)
@@ -105,24 +111,41 @@ def present(result: Evaluation, output_format: str, report: Path | None, in_full
 
 
 @click.command()
-@click.argument("name", type=click.Choice(["walks", "clusters", "leave-one-out"]))
-@click.argument("data_set", default="epinions")
+@click.argument("name", type=click.Choice(["walks", "clusters", "leave-one-out", "inference"]))
+@click.argument("data_set", required=False)
 @click.option("--from", "folder", metavar="FOLDER", help="Where the data set's files are.  [default: download them]")
+@click.option("--trust", metavar="FILE", help="For inference: your own graded trust, in place of a public set.")
+@click.option("--trust-scale", type=float, help="That file's value for full trust.")
+@file_options("trust")
 @sample_option
 @report_option
 @seed_option
 @format_option
 def experiment(
-    name: str, data_set: str, folder: str | None, sample: int | None, report: Path | None, seed: int, output_format: str
+    name: str,
+    data_set: str | None,
+    folder: str | None,
+    sample: int | None,
+    report: Path | None,
+    seed: int,
+    output_format: str,
+    **own: Any,
 ) -> None:
     """Repeat a paper's experiment on a public data set, by default epinions. It needs no database.
 
     \b
     walks          Yu and Zhang: crbm-prtw against its rivals, by α, and with parts taken out
     clusters       DuBois et al.: two recommenders with and without trust clusters
+    inference      DuBois et al.: predicting hidden values of trust, by default on advogato
     leave-one-out  Massa and Avesani: user CF and MoleTrust
     """
-    data = read_public(data_set, folder)
+    own = without_none(own)
+    if own and (name != "inference" or "trust" not in own or data_set or folder):
+        raise click.UsageError(
+            "--trust FILE and its options go with the inference experiment, in place of a public set."
+        )
+    usual = "advogato" if name == "inference" else "epinions"
+    data = Dataset.read(**own) if own else read_public(data_set or usual, folder)
     for text in data.notes:
         note(text)
     present(EXPERIMENTS[name](data, seed=seed, sample=sample), output_format, report)

@@ -11,6 +11,7 @@ from trustgraph.data.dataset import Dataset
 from trustgraph.errors import InputError
 from trustgraph.evaluation.configurations import Configuration, Models
 from trustgraph.evaluation.evaluate import evaluate
+from trustgraph.evaluation.hidden_trust import inference
 from trustgraph.evaluation.result import Evaluation
 
 PAPER_ALPHA = 0.6
@@ -95,4 +96,4 @@ def network_core(data: Dataset) -> Dataset:
     )
 
 
-EXPERIMENTS = {"walks": walks, "clusters": clusters, "leave-one-out": leave_one_out}
+EXPERIMENTS = {"walks": walks, "clusters": clusters, "leave-one-out": leave_one_out, "inference": inference}

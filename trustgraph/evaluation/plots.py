@@ -1,86 +1,86 @@
-"""The report's figures. They are drawn without pyplot, so no window opens and no global state changes."""
+"""The report's figures of the models."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 from math import ceil
+from textwrap import fill
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from trustgraph._util.arrays import Indices
-from trustgraph.data.interactions import Interactions
+from trustgraph.evaluation.differences import SIGNS, Difference, between
+from trustgraph.evaluation.figures import INK, RED, Layout, Plot, dress
 from trustgraph.evaluation.result import Evaluation
 from trustgraph.evaluation.sections import of_rating_models
-from trustgraph.trust.clusters import clusterings
-from trustgraph.trust.inference import Inference, default_strength
+from trustgraph.evaluation.significance import ALL_PAIRS, BOTH_COVER
 
-WIDTH = 10.0  # inches
-INK = "#2a6f97"
-RADII, GRID_RADIUS = (1, 2, 3), 2
-LARGEST_CLUSTERS = 10
-GRID_USERS, GRID_CLUSTERS = 240, 8
-FARTHEST = 6.0
+LABEL_LETTERS = 26  # in a line
+LETTER = 0.09  # inches
+SWEPT = (
+    ("rmse", ALL_PAIRS, "RMSE on all pairs"),
+    ("rmse", BOTH_COVER, "RMSE on covered pairs"),
+    ("ndcg", None, "nDCG"),
+)
 
 
-def plots(result: Evaluation) -> Iterator[tuple[str, str, Figure]]:
-    """Each figure, after its title and its legend."""
+class Curve(NamedTuple):
+    """A measure at each of a setting's values, less that at one of them."""
+
+    name: str
+    reference: float
+    differences: list[Difference]
+
+
+def plots(result: Evaluation) -> Iterator[Plot]:
     if "ndcg" in result.by_date and result.by_date["date"].nunique() > 1:
-        legend = f"The top 10s made at each date, judged on the next {result.record['horizon']:g} days."
-        yield "nDCG by date", legend, by_date(result.by_date)
+        days = f"{result.record['horizon']:g} days"
+        legend = f"The top 10s made at each date, judged on the next {days}. Higher is better."
+        yield Plot("nDCG by date", legend, partial(by_date, result.by_date))
     views = result.views[of_rating_models(result, result.views)]
-    if views["rmse"].notna().any():
-        yield "Models by view", "RMSE on all of each view's pairs. Further left is better.", by_view(views)
-        for (model, setting), rows in sweeps(result[of_rating_models(result, result)]).items():
+    if "rmse" in views and views["rmse"].notna().any():
+        legend = "RMSE on all of each view's pairs. Further left is better. Each panel has its own scale."
+        yield Plot("Models by view", legend, partial(by_view, views))
+    for (model, setting), rows in sweeps(result).items():
+        if curves := list(curves_of(result, rows)):
             name = "α" if setting == "alpha" else setting
-            legend = f"{model}, with its other settings fixed. The comparisons tell what is more than noise."
-            yield f"RMSE against {name}", legend, against(name, rows)
-    interactions, seed = result.data.interactions, result.record["seed"]
-    if len(interactions.trusted.indices):
-        strength = default_strength(interactions)
-        labels = {radius: clusterings(interactions, strength, radius, seed)[0, :-1] for radius in RADII}
-        yield "Cluster sizes", f"The largest clusters at strength {strength}.", cluster_sizes(labels)
-        yield (
-            "Trust distance",
-            f"-ln P from each row's user to each column's, for a sample from each of the largest clusters at radius "
-            f"{GRID_RADIUS}, and then from the rest of the network. Dark is near.",
-            distance_grid(interactions, Inference(interactions, strength, seed=seed), labels[GRID_RADIUS], seed),
-        )
+            legend = (
+                f"{model}, with its other settings fixed. Each point is the difference from one value of {name}, in a "
+                "band that is its 95% interval. Where the band holds the dashed line, the difference may be chance."
+            )
+            title = f"{curves[0].name.split()[0]} against {name}"
+            yield Plot(title, legend, partial(against, name, rows["value"].tolist(), curves))
 
 
-def by_date(rows: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(WIDTH, 3.8), layout="constrained")
-    axes = figure.subplots()
+def by_date(rows: pd.DataFrame, layout: Layout) -> Figure:
+    figure, (axes,) = layout.panels(1, 3.2 + 0.22 * ceil(rows["label"].nunique() / layout.across))
     for (label, own), marker in zip(rows.groupby("label", sort=False), cycle("os^Dv<>"), strict=False):
         axes.plot(pd.to_datetime(own["date"], format="ISO8601"), own["ndcg"], marker=marker, label=label)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+    locator = AutoDateLocator(minticks=2, maxticks=2 + round(layout.width))  # type: ignore[no-untyped-call]
+    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     axes.set_ylabel("nDCG@10")
     axes.set_ylim(bottom=0)
-    figure.legend(loc="outside right upper", frameon=False)
-    _dress(axes, "")
+    figure.legend(loc="outside lower center", frameon=False, ncols=layout.across)
+    dress(axes, "")
     return figure
 
 
-def by_view(views: pd.DataFrame) -> Figure:
+def by_view(views: pd.DataFrame, layout: Layout) -> Figure:
     filled = list(views[views["pairs"] > 0].groupby("view", sort=False))
-    across = min(4, len(filled))
-    down, models = ceil(len(filled) / across), views["label"].nunique()
-    figure = Figure(figsize=(WIDTH, down * (0.9 + 0.22 * models)), layout="constrained")
-    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-    for axes, (view, rows) in zip(panels, filled, strict=False):
-        axes.plot(rows["rmse"], range(models), "o", color=INK)
-        axes.set_yticks(range(models), rows["label"].tolist(), parse_math=False)
-        axes.set_ylim(models - 0.5, -0.5)
+    labels = [fill(label, LABEL_LETTERS) for label in views["label"].unique()]
+    lines = 1 + max(label.count("\n") for label in labels)
+    figure, panels = layout.panels(len(filled), 0.85 + (0.06 + 0.15 * lines) * len(labels), sharey=True)
+    for axes, (view, rows) in zip(panels, filled, strict=True):
+        axes.plot(rows["rmse"], range(len(labels)), "o", color=INK)
+        axes.set_yticks(range(len(labels)), labels, parse_math=False, fontsize=9)
+        axes.set_ylim(len(labels) - 0.5, -0.5)
         axes.margins(x=0.15)
-        axes.locator_params(axis="x", nbins=3)
+        axes.locator_params(axis="x", nbins=2)
         axes.ticklabel_format(axis="x", useOffset=False)
-        _dress(axes, f"{view}\n{rows['pairs'].iloc[0]:,} pairs")
-    for axes in panels[len(filled) :]:
-        axes.set_visible(False)
+        dress(axes, f"{view}\n{rows['pairs'].iloc[0]:,} pairs")
     return figure
 
 
@@ -93,61 +93,44 @@ def sweeps(result: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
                 runs[model, name, repr(settings | {name: None})].append((value, row))
     found: dict[tuple[str, str], pd.DataFrame] = {}
     for (model, name, _), run in sorted(runs.items(), key=lambda entry: len(entry[1])):
-        if len(run) > 1:
-            values, rows = zip(*sorted(run), strict=True)
+        if len(run := sorted(dict(run).items())) > 1:
+            values, rows = zip(*run, strict=True)
             found[model, name] = result.iloc[list(rows)].assign(value=values)
     return found
 
 
-def against(setting: str, rows: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(WIDTH, 3.2), layout="constrained")
-    panels = {"rmse": "all pairs", "covered_rmse": "covered pairs"}
-    for axes, (measure, title) in zip(figure.subplots(1, 2), panels.items(), strict=True):
-        axes.plot(rows["value"], rows[measure], "o-", color=INK)
-        axes.set(xlabel=setting, ylabel="RMSE", xticks=rows["value"])
-        axes.ticklabel_format(useOffset=False)
-        _dress(axes, title)
+def curves_of(result: Evaluation, rows: pd.DataFrame) -> Iterator[Curve]:
+    """The reference is the best value that was tested against all the others."""
+    for measure, on, name in SWEPT:
+        if measure not in rows or rows[measure].isna().all():
+            continue
+        if measure == "rmse" and not of_rating_models(result, rows).all():
+            continue
+        best_first = rows.sort_values(measure, ascending=SIGNS[measure] > 0, kind="stable")
+        for reference, value in zip(best_first["label"], best_first["value"], strict=True):
+            itself = Difference(measure, 0, 0, 0, 1, 0)
+            found = [
+                itself if each == reference else between(result, each, reference, measure, on) for each in rows["label"]
+            ]
+            if all(found):
+                yield Curve(name, value, [*filter(None, found)])
+                break
+
+
+def against(setting: str, values: list[float], curves: list[Curve], layout: Layout) -> Figure:
+    """The values are evenly spaced, as a sweep's are often powers of ten."""
+    figure, panels = layout.panels(len(curves), 3)
+    names, places = [f"{value:g}" for value in values], range(len(values))
+    room = layout.width / min(len(curves), layout.across) - 1.2  # inches
+    crowded = LETTER * (max(map(len, names)) + 1) * len(names) > room
+    step = ceil(2 * LETTER * len(names) / room)
+    for axes, (name, reference, tests) in zip(panels, curves, strict=True):
+        low, high = [test.low for test in tests], [test.high for test in tests]
+        axes.fill_between(places, low, high, color=INK, alpha=0.18, linewidth=0)
+        axes.axhline(0, color=RED, linestyle="--", linewidth=1)
+        axes.plot(places, [test.difference for test in tests], "o-", color=INK)
+        axes.set_xticks(places[::step], names[::step], rotation=90 if crowded else 0)
+        axes.set(xlabel=setting, ylabel=f"difference from {reference:g}")
+        axes.ticklabel_format(axis="y", useOffset=False)
+        dress(axes, f"{name}\n{'lower' if SIGNS[tests[0].measure] > 0 else 'higher'} is better")
     return figure
-
-
-def cluster_sizes(labels: dict[int, Indices]) -> Figure:
-    figure = Figure(figsize=(WIDTH, 3.2), layout="constrained")
-    for axes, (radius, clusters) in zip(figure.subplots(1, len(labels), sharey=True), labels.items(), strict=True):
-        sizes = np.bincount(clusters)
-        largest = sizes[:LARGEST_CLUSTERS]
-        axes.bar_label(axes.bar(range(len(largest)), largest, color=INK, log=True), fmt="{:,.0f}", fontsize=8)
-        axes.set(xlabel="cluster", xticks=range(len(largest)))
-        axes.set_ylim(0.7, 2 * max(np.bincount(each)[0] for each in labels.values()))
-        _dress(axes, f"radius {radius}: {np.sum(sizes == 1):,} of {len(clusters):,} users are alone")
-    figure.axes[0].set_ylabel("users")
-    return figure
-
-
-def distance_grid(interactions: Interactions, inference: Inference, labels: Indices, seed: int) -> Figure:
-    networked = np.flatnonzero(interactions.trusted.sizes() + interactions.trusters.sizes())
-    shown = min(GRID_CLUSTERS, int(np.sum(np.bincount(labels) > 1)))
-    mixed = np.random.default_rng(seed).permutation(networked)
-    groups = [mixed[np.minimum(labels[mixed], shown) == group][: GRID_USERS // 4] for group in range(shown + 1)]
-    groups = [group[: max(2, len(group) * GRID_USERS // sum(map(len, groups)))] for group in groups]
-    users, ends = np.concatenate(groups), np.cumsum([len(group) for group in groups])
-    distances = -np.log(np.maximum(inference.grid(users, users), np.exp(-FARTHEST)))
-
-    figure = Figure(figsize=(WIDTH, 7), layout="constrained")
-    axes = figure.subplots()
-    image = axes.imshow(distances, cmap=colormaps["Blues_r"], vmin=0, vmax=FARTHEST, interpolation="none")
-    for end in ends[:-1]:
-        axes.axhline(end - 0.5, color="#d1495b", linewidth=0.6)
-        axes.axvline(end - 0.5, color="#d1495b", linewidth=0.6)
-    middles, names = (ends + np.append(0, ends[:-1]) - 1) / 2, [*map(str, range(shown)), "rest"]
-    axes.set_xticks(middles, names, fontsize=8)
-    axes.set_yticks(middles, names, fontsize=8)
-    axes.set(xlabel="trustee's cluster", ylabel="truster's cluster")
-    figure.colorbar(image, label="distance", extend="max", shrink=0.7)
-    return figure
-
-
-def _dress(axes: Axes, title: str) -> None:
-    axes.set_title(title, fontsize=10)
-    axes.grid(color="#e4e4e4")
-    axes.set_axisbelow(True)
-    axes.spines[["top", "right"]].set_visible(False)

@@ -8,6 +8,7 @@ from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -15,11 +16,17 @@ from matplotlib.figure import Figure
 from trustgraph._util.atomic import atomic_write
 from trustgraph._util.progress import task
 from trustgraph.errors import InputError
+from trustgraph.evaluation.conclusion import conclusion
+from trustgraph.evaluation.figures import NARROW, WIDE, Plot
+from trustgraph.evaluation.glossary import MEANINGS
+from trustgraph.evaluation.network_plots import network_plots
 from trustgraph.evaluation.plots import plots
 from trustgraph.evaluation.result import Evaluation
 from trustgraph.evaluation.sections import Section, sections
 
 FOLDED_FROM = 30  # rows
+LONG_WORD = 30  # letters: one so long may be broken anywhere
+NARROW_UP_TO = "860px"
 
 
 def write_report(result: Evaluation, path: str | PathLike[str]) -> None:
@@ -37,24 +44,29 @@ def _page(result: Evaluation) -> str:
     settings = pd.DataFrame({"model": result["label"], "settings": [json.dumps(each) for each in result["settings"]]})
     facts = [(name, str(value)) for name, value in result.flat_record().items() if value is not None]
     record = pd.DataFrame(facts, columns=["name", "value"])
-    parts = [
-        *(f'<p class="note">{escape(note)}</p>' for note in result.notes),
-        *map(_table, sections(result, in_full=True)),
-        *(_figure(*plot) for plot in plots(result)),
-        _table(Section("Settings", "Every setting of each model.", settings)),
-        _table(Section("Record", "The same data, settings and seed give the same figures.", record)),
-    ]
+    findings = "".join(
+        f"<p><strong>{escape(headline)}</strong> {escape(detail)}</p>" for headline, detail in conclusion(result)
+    )
     summary = (
         f"{len(data.user_ids):,} users, {len(data.item_ids):,} items, {len(data.ratings):,} ratings and "
         f"{len(data.trust):,} trust edges. Split: {result.record['split']}. Seed: {result.record['seed']}."
     )
+    parts = [
+        f'<section id="conclusion"><h2>Conclusion</h2>{findings}</section>',
+        f"<p>{escape(summary)}</p>",
+        *(f'<p class="note">{escape(note)}</p>' for note in result.notes),
+        *map(_table, sections(result, in_full=True)),
+        *map(_picture, [*plots(result), *network_plots(data.interactions, result.record["seed"])]),
+        _table(Section("Settings", "Every setting of each model.", settings)),
+        _table(Section("Record", "The same data, settings and seed give the same figures.", record)),
+    ]
     template = Template(files("trustgraph.evaluation").joinpath("report.html").read_text("utf-8"))
-    return template.substitute(summary=escape(summary), body="\n".join(parts))
+    return template.substitute(narrow=NARROW_UP_TO, body="\n".join(parts))
 
 
 def _table(section: Section) -> str:
     table = section.table
-    kinds = [' class="number"' if dtype.kind in "iuf" else "" for dtype in table.dtypes]
+    kinds = [f' class="{_kind(column)}" data-column="{escape(str(name))}"' for name, column in table.items()]
     head = "".join(f"<th{kind}>{escape(name)}</th>" for kind, name in zip(kinds, table.columns, strict=True))
     rows = (
         "<tr>" + "".join(f"<td{kind}>{_cell(value)}</td>" for kind, value in zip(kinds, row, strict=True)) + "</tr>"
@@ -63,7 +75,17 @@ def _table(section: Section) -> str:
     html = f'<div class="wide"><table><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table></div>'
     if len(table) >= FOLDED_FROM:
         html = f"<details><summary>Show {len(table):,} rows</summary>{html}</details>"
+    if terms := "".join(
+        f"<dt>{name}</dt><dd>{escape(MEANINGS[name])}</dd>" for name in table.columns if name in MEANINGS
+    ):
+        html += f"<dl>{terms}</dl>"
     return _titled(section.title, section.legend, html)
+
+
+def _kind(column: pd.Series[Any]) -> str:
+    if column.dtype.kind in "iuf":
+        return "number"
+    return "long" if column.astype("str").str.contains(rf"\S{{{LONG_WORD}}}").any() else "text"
 
 
 def _cell(value: object) -> str:
@@ -72,11 +94,17 @@ def _cell(value: object) -> str:
     return f"{value:,}" if type(value) is int else escape(str(value))
 
 
-def _figure(title: str, legend: str, figure: Figure) -> str:
+def _picture(plot: Plot) -> str:
+    """It is drawn twice, since shrinking the wide one for a phone would shrink its text."""
+    narrow = f'<source media="(max-width: {NARROW_UP_TO})" srcset="{_address(plot.draw(NARROW))}">'
+    wide = f'<img alt="{escape(plot.title)}" src="{_address(plot.draw(WIDE))}">'
+    return _titled(plot.title, plot.legend, f"<picture>{narrow}{wide}</picture>")
+
+
+def _address(figure: Figure) -> str:
     drawing = BytesIO()
     figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
-    source = f"data:image/svg+xml;base64,{b64encode(drawing.getvalue()).decode()}"
-    return _titled(title, legend, f'<img alt="{escape(title)}" src="{source}">')
+    return f"data:image/svg+xml;base64,{b64encode(drawing.getvalue()).decode()}"
 
 
 def _titled(title: str, legend: str, html: str) -> str:

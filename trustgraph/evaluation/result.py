@@ -33,6 +33,11 @@ class Evaluation(pd.DataFrame):
     notes: list[str]
     data: Dataset
 
+    @property
+    def predicts_trust(self) -> bool:
+        """Whether trust statements were hidden, and not ratings. `predictions` then has truster, trustee and value."""
+        return "truster" in self.predictions
+
     def flat_record(self) -> dict[str, Any]:
         """The record for a table's cells, with its dates as `--dates` takes them."""
         return {name: ",".join(value) if isinstance(value, list) else value for name, value in self.record.items()}

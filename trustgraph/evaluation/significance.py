@@ -13,6 +13,7 @@ from trustgraph.evaluation.trials import Outcome
 
 CONFIDENCE = 0.95
 ROUNDING = 1e-12  # two ways to the same prediction may differ by this much
+ALL_PAIRS, BOTH_COVER = "all pairs", "pairs both cover"
 COLUMNS = ("measure", "on", "count", "difference", "low", "high", "p", "differing")
 
 
@@ -51,7 +52,7 @@ def compare(first: Outcome, second: Outcome, tested: Tested | None) -> Iterator[
     if tested is not None:
         errors = [outcome.answers["predicted"].to_numpy() - tested.ratings for outcome in (first, second)]
         both = (first.answers["covered"] & second.answers["covered"]).to_numpy()
-        for on, kept in ("all pairs", slice(None)), ("pairs both cover", both):
+        for on, kept in (ALL_PAIRS, slice(None)), (BOTH_COVER, both):
             one, other, pairs = errors[0][kept], errors[1][kept], tested.pairs[kept]
             yield {"measure": "rmse", "on": on, **rmse_test(one, other, pairs)}
             yield {"measure": "mae", "on": on, **paired_test(np.abs(one), np.abs(other), pairs)}
