@@ -30,11 +30,13 @@ def test_a_clear_lead_is_named_with_its_size_and_its_interval():
     ratings, lists, trust = conclusion(result)
     test = result.comparisons.iloc[0]
     assert ratings.headline == "baseline predicts ratings best."
-    assert f"{test.difference:.4f} ({test.difference / result.rmse[0]:.1%}) better" in ratings.detail
-    assert f"the gain is {test.low:.4f} to {test.high:.4f}" in ratings.detail
-    assert "lower is better" in ratings.detail and "higher is better" in lists.detail
-    assert f"{result.label[result.ndcg.idxmax()]} has a list score" in lists.detail
-    assert "wasn't tested" in trust.headline and "--trust-effect" in trust.detail
+    assert (
+        f"{test.difference:.4f} ({test.difference / result.rmse[0]:.1%}), too much to be chance" in ratings.details[1]
+    )
+    assert f"{test.low:.4f} to {test.high:.4f}" in ratings.details[1]
+    assert ratings.details[0] == f"The error (RMSE) of baseline is {result.rmse[1]:.4f}. Lower is better."
+    assert f"{result.label[result.ndcg.idxmax()]} is {result.ndcg.max():.4f}. Higher" in lists.details[0]
+    assert "wasn't tested" in trust.headline and "--trust-effect" in trust.details[0]
 
 
 def test_a_lead_within_the_noise_makes_no_winner():
@@ -48,7 +50,7 @@ def test_a_lead_within_the_noise_makes_no_winner():
 def test_one_model_or_one_pair_or_no_trust_claims_nothing():
     data = random_dataset(0, users=20, trusted=0)
     alone, trust = conclusion(tg.evaluate(data, "baseline", lists=False))
-    assert alone.headline.startswith("Only baseline") and trust.detail == "The data has none."
+    assert alone.headline.startswith("Only baseline") and trust.details == ["The data has none."]
     single = tg.evaluate(data, ["baseline", "user-cf"], lists=False, sample=1)
     assert next(conclusion(single)).headline.startswith("No clear winner")
 
@@ -61,7 +63,7 @@ def test_trust_is_found_to_help_only_where_it_carries_taste():
 
     club = demo_community()
     assert said(club).headline == "Trust helps the predicted ratings of trust-cf."
-    assert said(club).detail.endswith("It changes nothing for baseline.")
+    assert said(club).details[-1] == "It changes nothing for baseline."
     noise = club.ratings.assign(rating=np.random.default_rng(0).permutation(club.ratings["rating"]))
     assert not said(replace(club, ratings=noise)).headline.startswith("Trust helps")
 

@@ -14,7 +14,7 @@ def test_derived_data_is_written_and_detach_leaves_the_graph_as_it_was(graph, tm
     assert graph.write_recommendations(2) == 2 * graph.status()["users"]
     assert graph.status()["imputed"] and digest(graph) != before
     for query in graph.browser_files().glob("*.cypher"):
-        assert cypher(graph, query.read_text()), query.name
+        assert {row[-1] for row in cypher(graph, query.read_text())} == {None}, query.name  # rows, and no note
     assert "relationship.IMPUTED {" in (graph.browser_files() / "trustgraph.grass").read_text()
 
     graph.vouch("2")

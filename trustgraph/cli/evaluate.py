@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 lazy import json
-lazy from textwrap import fill
 
 import click
 
@@ -93,8 +92,8 @@ def present(result: Evaluation, output_format: str, report: Path | None, in_full
     elif output_format == "csv":
         print_rows(result.assign(settings=result["settings"].map(json.dumps), **result.flat_record()), output_format)
     else:
-        for headline, detail in conclusion(result):
-            say(f"{headline}\n{fill(detail, 100, break_on_hyphens=False)}\n")
+        for headline, details in conclusion(result):
+            say("\n  ".join([headline, *details]) + "\n")
         for title, legend, table in sections(result, in_full):
             say(f"{title}\n{legend}")
             print_rows(table, output_format)

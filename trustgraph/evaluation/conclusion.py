@@ -16,7 +16,7 @@ YARDSTICKS = ("baseline", "popular", "trending", "overall-mean")
 
 class Finding(NamedTuple):
     headline: str
-    detail: str
+    details: list[str]
 
 
 class Goal(NamedTuple):
@@ -39,10 +39,10 @@ def conclusion(result: Evaluation) -> Iterator[Finding]:
     if result.predicts_trust:
         return
     if result.data.trust.empty:
-        yield Finding("Trust played no part.", "The data has none.")
+        yield Finding("Trust played no part.", ["The data has none."])
     elif result.trust_effect.empty:
         how = "To find out, run evaluate with --trust-effect, which refits each model without trust."
-        yield Finding("Whether trust helps wasn't tested.", how)
+        yield Finding("Whether trust helps wasn't tested.", [how])
     else:
         for goal, rows in ranked.items():
             yield _trust_finding(result, goal, rows.drop_duplicates("model")["label"].tolist())
@@ -57,11 +57,11 @@ def _ranked(result: Evaluation, measure: str) -> pd.DataFrame:
 
 def _best_model(result: Evaluation, goal: Goal, rows: pd.DataFrame) -> Finding:
     (model, best, score), scores = rows.iloc[0], dict(zip(rows["label"], rows["score"], strict=True))
-    standing = f"an {goal.name} of {score:.4f}" if goal.measure == "rmse" else f"a {goal.name} of {score:.4f}"
+    standing = (
+        f"The {goal.name} of {best} is {score:.4f}. {'Lower' if SIGNS[goal.measure] > 0 else 'Higher'} is better."
+    )
     if len(rows) == 1:
-        return Finding(
-            f"Only {best} was tested on {goal.thing}.", f"It has {standing}. Add a model to compare it with."
-        )
+        return Finding(f"Only {best} was tested on {goal.thing}.", [standing])
     tests = {rival: between(result, best, rival, goal.measure) for rival in rows["label"][1:]}
     close = [rival for rival, test in tests.items() if not test or test.verdict != BETTER]
     variants = rows["label"][rows["model"] == model].tolist()[1:]
@@ -70,14 +70,14 @@ def _best_model(result: Evaluation, goal: Goal, rows: pd.DataFrame) -> Finding:
         headline = f"No clear winner on {goal.thing}: the data can't tell {best} from {_listed(tied, 'or')}."
     else:
         headline = f"{best} {goal.claim}."
-    sentences = [f"{best} has {standing}, where {'lower' if SIGNS[goal.measure] > 0 else 'higher'} is better."]
-    for rival in dict.fromkeys([rivals[0], *(label for label in rivals if label in YARDSTICKS)]):
+    sentences = [standing]
+    for rival in dict.fromkeys([rivals[0], next((label for label in rivals if label in YARDSTICKS), rivals[0])]):
         sentences.append(_lead(rival, scores[rival], tests[rival]))
     if rivals is not variants and (alike := [label for label in variants if label in close]):
-        sentences.append(f"The data can't tell it from its other settings {_listed(alike, 'or')}.")
+        sentences.append(f"Of its other settings, {_listed(alike, 'and')} may be as good.")
     if variants:
-        sentences.append("These settings were picked by their test results, which flatters them a little.")
-    return Finding(headline, " ".join(sentences))
+        sentences.append("The best of several settings is picked by the test itself, which flatters it a little.")
+    return Finding(headline, sentences)
 
 
 def _lead(rival: str, score: float, test: Difference | None) -> str:
@@ -86,10 +86,10 @@ def _lead(rival: str, score: float, test: Difference | None) -> str:
     if test.verdict == SAME:
         return f"{rival} scores the same in every case."
     share = f" ({abs(test.difference) / score:.1%})" if score else ""
-    gap = f"That is {_figure(abs(test.difference))}{share} better than the {score:.4f} of {rival}"
+    gap = f"It is ahead of {rival} by {_figure(abs(test.difference))}{share}"
     if isnan(test.low):
         return f"{gap}, on too little data to say how surely."
-    return f"{gap}, {'more than chance explains' if test.verdict == BETTER else 'which may be chance'} ({_gain(test)})."
+    return f"{gap}, {'too much to be chance' if test.verdict == BETTER else 'which may be chance'}{_gain(test)}."
 
 
 def _trust_finding(result: Evaluation, goal: Goal, labels: list[str]) -> Finding:
@@ -105,9 +105,9 @@ def _trust_finding(result: Evaluation, goal: Goal, labels: list[str]) -> Finding
             findings.append(_effect(f"the {goal.thing} of {label}", goal, none, shuffled))
     rest = [f"It changes nothing for {_listed(unmoved, 'and')}."] if unmoved else []
     if not findings:
-        return Finding(f"Trust makes no difference to these models' {goal.thing}.", " ".join(rest))
+        return Finding(f"Trust makes no difference to these models' {goal.thing}.", rest)
     first, *others = findings
-    return Finding(first.headline, " ".join([first.detail, *(each.headline for each in others), *rest]))
+    return Finding(first.headline, [*first.details, *(each.headline for each in others), *rest])
 
 
 def _effect(subject: str, goal: Goal, none: Difference, shuffled: Difference) -> Finding:
@@ -120,21 +120,19 @@ def _effect(subject: str, goal: Goal, none: Difference, shuffled: Difference) ->
     else:
         headline = f"Trust helps {subject}, but a shuffled network may do as well."
 
-    def change(test: Difference) -> str:
-        way = "better" if SIGNS[goal.measure] * test.difference <= 0 else "worse"
-        return f"{_figure(abs(test.difference))} {way}"
-
-    against = (
-        f"{change(test)} than with {network}" + ("" if isnan(test.low) else f" ({_gain(test)})")
+    details = [
+        f"The {goal.name} is {_figure(abs(test.difference))} {test.direction} than with {network}{_gain(test)}."
         for network, test in (("no trust", none), ("trust shuffled among the users", shuffled))
-    )
-    return Finding(headline, f"Its {goal.name} is {', and '.join(against)}.")
+    ]
+    return Finding(headline, details)
 
 
 def _gain(test: Difference) -> str:
+    if isnan(test.low):
+        return ""
     low, high = sorted(-SIGNS[test.measure] * end for end in (test.low, test.high))
     chance = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.2g}"
-    return f"with 95% confidence the gain is {_figure(low)} to {_figure(high)}; {chance}"
+    return f" (95% interval of the gain: {_figure(low)} to {_figure(high)}; {chance})"
 
 
 def _figure(value: float) -> str:

@@ -29,7 +29,11 @@ class Difference(NamedTuple):
             return SAME
         if isnan(self.low) or self.low <= 0 <= self.high:
             return UNCLEAR
-        return BETTER if SIGNS[self.measure] * self.difference < 0 else WORSE
+        return self.direction
+
+    @property
+    def direction(self) -> str:
+        return WORSE if SIGNS[self.measure] * self.difference > 0 else BETTER
 
     def reversed(self) -> Difference:
         return self._replace(difference=-self.difference, low=-self.high, high=-self.low)

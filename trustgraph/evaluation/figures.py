@@ -17,7 +17,8 @@ class Layout(NamedTuple):
     def panels(self, count: int, height: float, sharey: bool = False) -> tuple[Figure, list[Axes]]:
         across = min(count, self.across)
         down = ceil(count / across)
-        figure = Figure(figsize=(self.width, down * height), layout="constrained")
+        figure = Figure(figsize=(self.width, down * height))
+        figure.set_layout_engine("constrained", hspace=0.08, wspace=0.05)
         panels = figure.subplots(down, across, sharey=sharey, squeeze=False).ravel().tolist()
         for axes in panels[count:]:
             axes.set_visible(False)

@@ -31,7 +31,7 @@ def network_plots(interactions: Interactions, seed: int) -> Iterator[Plot]:
     users = np.concatenate(groups)
     distances = -np.log(np.maximum(Inference(interactions, strength, seed=seed).grid(users, users), np.exp(-FARTHEST)))
     legend = (
-        "The darker a cell, the likelier a path of trust from its row's user to its column's: distance is -ln P. The "
+        "The darker a cell, the likelier a path of trust from its row's user to its column's: distance is −ln P. The "
         f"users are a sample of each of the largest clusters at radius {GRID_RADIUS}, and then of the rest."
     )
     yield Plot("Trust distance", legend, partial(distance_grid, distances, list(map(len, groups))))

@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
+from trustgraph.data.table import counted
 from trustgraph.evaluation.differences import SIGNS, Difference, between
 from trustgraph.evaluation.figures import INK, RED, Layout, Plot, dress
 from trustgraph.evaluation.result import Evaluation
@@ -22,7 +23,7 @@ LABEL_LETTERS = 26  # in a line
 LETTER = 0.09  # inches
 SWEPT = (
     ("rmse", ALL_PAIRS, "RMSE on all pairs"),
-    ("rmse", BOTH_COVER, "RMSE on covered pairs"),
+    ("rmse", BOTH_COVER, "RMSE on pairs both cover"),
     ("ndcg", None, "nDCG"),
 )
 
@@ -80,7 +81,7 @@ def by_view(views: pd.DataFrame, layout: Layout) -> Figure:
         axes.margins(x=0.15)
         axes.locator_params(axis="x", nbins=2)
         axes.ticklabel_format(axis="x", useOffset=False)
-        dress(axes, f"{view}\n{rows['pairs'].iloc[0]:,} pairs")
+        dress(axes, f"{view}\n{counted(rows['pairs'].iloc[0], 'pair')}")
     return figure
 
 

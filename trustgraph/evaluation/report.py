@@ -24,7 +24,7 @@ from trustgraph.evaluation.plots import plots
 from trustgraph.evaluation.result import Evaluation
 from trustgraph.evaluation.sections import Section, sections
 
-FOLDED_FROM = 30  # rows
+FOLDED_FROM = 21  # rows
 LONG_WORD = 30  # letters: one so long may be broken anywhere
 NARROW_UP_TO = "860px"
 
@@ -45,7 +45,8 @@ def _page(result: Evaluation) -> str:
     facts = [(name, str(value)) for name, value in result.flat_record().items() if value is not None]
     record = pd.DataFrame(facts, columns=["name", "value"])
     findings = "".join(
-        f"<p><strong>{escape(headline)}</strong> {escape(detail)}</p>" for headline, detail in conclusion(result)
+        f"<h3>{escape(headline)}</h3><ul>{''.join(f'<li>{escape(each)}</li>' for each in details)}</ul>"
+        for headline, details in conclusion(result)
     )
     summary = (
         f"{len(data.user_ids):,} users, {len(data.item_ids):,} items, {len(data.ratings):,} ratings and "

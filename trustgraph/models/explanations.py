@@ -11,6 +11,8 @@ from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.models.base import Contribution
 
 SHOWN = 10
+MOST_NODES = 7  # in a picture of more than one path
+IMPUTES_TRUST = "crbm-prtw"
 STARTING_POINTS = {"average", "user_mean", "item_mean"}
 THROUGH_TRUST = {"trusted", "trusted_habits", "trusted_imputed", "followers", "circle"}
 IMPUTED = {"imputed", "trusted_imputed"}  # the rating is the model's guess, which the user never gave
@@ -74,9 +76,8 @@ class Explanation:
     @property
     def cypher(self) -> str | None:
         """A query that draws the paths of the main reasons in Neo4j Browser."""
-        patterns = [
-            translate(_pattern(reason, self.item), self.schema) for reason in self.reasons[:SHOWN] if reason.path
-        ]
+        step = _trust_step(self.schema, imputed=self.basis == IMPUTES_TRUST)
+        patterns = dict.fromkeys(_pattern(reason, self.item, step, self.schema) for reason in _drawn(self.reasons))
         return "\nUNION ".join(f"MATCH p = {pattern} RETURN p" for pattern in patterns) or None
 
     def anonymous(self) -> Explanation:
@@ -145,11 +146,35 @@ def _sentence(reason: Reason) -> str:
     return f"{user} " + ", who ".join([*(f"trusts {other}" for other in others), deed])
 
 
-def _pattern(reason: Reason, item: str) -> str:
+def _drawn(reasons: tuple[Reason, ...]) -> list[Reason]:
+    """Browser adds every edge between a picture's nodes, so it has few.
+
+    The user's own ratings are drawn only where nobody else's count: beside those, they look like the item's.
+    """
+    paths = [reason for reason in reasons[:SHOWN] if reason.path]
+    drawn: list[Reason] = []
+    for reason in [reason for reason in paths if len(reason.path) > 1] or paths:
+        more = [*drawn, reason]
+        nodes = len({person for each in more for person in each.path}) + len({each.item for each in more})
+        if not drawn or nodes <= MOST_NODES:
+            drawn = more
+    return drawn
+
+
+def _trust_step(schema: Schema, imputed: bool) -> str:
+    """Neo4j warns of each named type that the graph lacks, but not of those in `$any`."""
+    step = translate("-[:TRUSTS]->", schema)
+    if not (imputed and schema.derived):
+        return step
+    types = ", ".join(map(cypher_text, [*schema.trust.types, "IMPUTED_TRUST"]))
+    return f"{step.partition('[')[0]}[:$any([{types}])]{step.rpartition(']')[2]}"
+
+
+def _pattern(reason: Reason, item: str, step: str, schema: Schema) -> str:
     people = reason.path[-1:] if reason.kind == "alike" else reason.path
-    trust = "-[:TRUSTS|IMPUTED_TRUST]->".join(f"(:User {{id: {cypher_text(person)}}})" for person in people)
-    types = "IMPUTED" if reason.kind in IMPUTED else "RATED|SEEN"
-    return f"{trust}-[:{types}]->(:Item {{id: {cypher_text(reason.item or item)}}})"
+    nodes = [translate(f"(:User {{id: {cypher_text(person)}}})", schema) for person in people]
+    last = "IMPUTED" if reason.kind in IMPUTED else "SEEN" if reason.rating is None else "RATED"
+    return step.join(nodes) + translate(f"-[:{last}]->(:Item {{id: {cypher_text(reason.item or item)}}})", schema)
 
 
 def cypher_text(text: str) -> str:

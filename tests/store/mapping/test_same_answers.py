@@ -3,6 +3,7 @@
 The tests of one schema share its graph, and a single service runs through them all.
 """
 
+import tomllib
 from types import SimpleNamespace
 
 import pytest
@@ -101,8 +102,14 @@ def test_explanations_and_browser_queries_use_their_names(site):
     ] == (explanations[0].cypher)
     folder = site.graph.browser_files()
     assert str(folder) in run("db", "browser", "--no-open").stdout
-    for name in ("01-web-of-trust", "03-paths-to-raters", "10-most-trusted"):
-        assert cypher(site.graph, (folder / f"{name}.cypher").read_text()), name
+    for query in folder.glob("*.cypher"):
+        (note,) = {row[-1] for row in cypher(site.graph, query.read_text())}
+        assert note is None if query.name[:2] in ("01", "02", "03", "05", "10") else "derived = true" in note
+    mistyped = (folder / "03-paths-to-raters.cypher").read_text().replace("null AS user", "'x' AS user")
+    assert cypher(site.graph, mistyped) == [(None, "No user has the id x.")]
+    style, ratings = (folder / "trustgraph.grass").read_text(), tomllib.loads(site.application.mapping)["ratings"]
+    assert "{cluster}" not in style
+    assert f"rated {{{ratings['rating']}}}" in style or "via" in ratings
 
 
 def test_writes_are_refused_and_no_command_changes_their_data(site, tmp_path):
