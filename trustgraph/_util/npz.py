@@ -18,6 +18,7 @@ from trustgraph._util.arrays import Array
 ALIGNMENT = 64  # numpy pads each array's own header to this
 HEADER, ZIP64_FIELD = 30, 20  # bytes before a zip member, beside its name and its padding
 PADDING = 0xD935  # the id of the extra field that zipalign pads with
+DAMAGE = (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError)  # what reading may raise
 
 
 def write_npz(file: IO[bytes], arrays: dict[str, Array]) -> None:

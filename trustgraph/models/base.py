@@ -65,6 +65,7 @@ class Algorithm[S: Settings](ABC):
     predicts_ratings: ClassVar[bool] = True  # False where it only ranks, and leaves every rating to the fallback
     reads_others: ClassVar[bool] = False  # whether fold-in wants other users' fresh rows: see `needs`
     writes_clusters: ClassVar[bool] = False  # whether a fit on the graph also labels each user's trust cluster
+    writes_default_annotations: ClassVar[bool] = False  # whether it writes CRBM-PrTW's, having no `annotations`
     personal: ClassVar[bool] = True  # False where everybody gets one order, so that no reason is about the user
     late_settings: ClassVar[frozenset[str]] = frozenset()  # predictions need no refit when these change
     earlier_settings: ClassVar[Mapping[str, object]] = frozendict()  # of models stored before these settings existed
@@ -73,12 +74,17 @@ class Algorithm[S: Settings](ABC):
         self.interactions, self.settings, self.seed, self.state = interactions, settings, seed, state
 
     @classmethod
+    def check(cls, interactions: Interactions, settings: S) -> None:  # noqa: B027
+        """Refuse settings that don't suit this data, before a fit on the graph has written anything."""
+
+    @classmethod
     def learn(cls, interactions: Interactions, settings: S, seed: int) -> State:
         return {}
 
     @classmethod
     def fitted(cls, interactions: Interactions, settings: S, seed: int) -> Self:
         """With what `learn` gives. `Scorer.fit` adds the rest, where there are `stages`."""
+        cls.check(interactions, settings)
         return cls(interactions, settings, seed, cls.learn(interactions, settings, seed))
 
     def stages(self) -> list[Stage]:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from trustgraph.data.ids import Id, Ids, as_id, as_ids, listed_ids
 from trustgraph.data.interactions import UserHistories
 from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import InputError
+from trustgraph.models.base import Algorithm, Settings
 from trustgraph.models.core import LIST_ROWS_PER_BLOCK, owners, ranked
 from trustgraph.models.core import Groups as Groups
 from trustgraph.models.core import blocks_of as blocks_of
@@ -192,10 +193,19 @@ def fit(
 
     `scheduler` is a Dask client or address, whose workers then run the heavy stages.
     """
+    kind, chosen = check_fit(data, model, seed, settings)
+    scorer = Scorer.fit(kind, data.interactions, chosen, int(seed), scheduler)
+    return Model(model, data.user_ids, data.item_ids, data.category_ids, scorer)
+
+
+def check_fit(
+    data: Dataset, model: str, seed: int, settings: dict[str, object]
+) -> tuple[type[Algorithm[Any]], Settings]:
+    """The algorithm and its settings, unless `fit` would refuse them."""
     require_dataset(data)
     limits.check_count("seed", seed, limits.SEED, least=0)
     kind, chosen = algorithm_named(model), settings_of(model, settings)
     if data.ratings.empty and data.seen.empty:
         raise InputError("There are no ratings to fit. Load some first.")
-    scorer = Scorer.fit(kind, data.interactions, chosen, int(seed), scheduler)
-    return Model(model, data.user_ids, data.item_ids, data.category_ids, scorer)
+    kind.check(data.interactions, chosen)
+    return kind, chosen

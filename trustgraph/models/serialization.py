@@ -5,13 +5,12 @@ from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
 from trustgraph._util.arrays import Array
 from trustgraph._util.atomic import atomic_write
-from trustgraph._util.npz import map_npz, write_npz
+from trustgraph._util.npz import DAMAGE, map_npz, write_npz
 from trustgraph._util.paths import private_folder
 from trustgraph.data.interactions import Interactions
 from trustgraph.data.vocabulary import Vocabulary
@@ -92,7 +91,7 @@ def read_model(folder: Path, origin: str) -> Model:
         return Model(name, users, items, names, Scorer(algorithm, fallback, tuple(description["scale"]), weights))
     except FileNotFoundError as error:
         raise ModelError(f"The model file {error.filename} is missing. Fit the model again.") from error
-    except (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise ModelError(f"The model in {origin} is damaged ({error}). Fit it again.") from error
 
 

@@ -18,16 +18,24 @@ from trustgraph.store.batches import rows_by_user, write_batches, write_rows
 from trustgraph.store.lock import Lock
 
 
-def write_annotations(lock: Lock, data: Dataset, annotations: Annotations) -> None:
+def write_annotations(lock: Lock, data: Dataset, annotations: Annotations, tolerance: float = 0.0) -> None:
+    """A stored value stays if it is within `tolerance` of the new one, which for ratings is a share of their scale."""
     trust, users = data.interactions.trust, data.user_ids.ids
     names, measures = np.array(users, object), np.column_stack([annotations.similarities, annotations.weights])
+    items, (low, high) = np.array(data.item_ids.ids, object), data.interactions.scale
+
+    def imputed(first: int, last: int) -> dict[str, Any]:
+        rows = rows_by_user(annotations.imputed, users, items, first, last)
+        wanted = [[user, dict(zip(ends, ratings, strict=True))] for user, ends, ratings in rows]
+        return {"rows": wanted, "tolerance": tolerance * (high - low)}
 
     def weighted(first: int, last: int) -> dict[str, Any]:
         rows = rows_by_user(trust, users, names, first, last, measures)
-        return {"rows": [[user, dict(zip(ends, pairs, strict=True))] for user, ends, _, pairs in rows if ends]}
+        wanted = [[user, dict(zip(ends, pairs, strict=True))] for user, ends, _, pairs in rows if ends]
+        return {"rows": wanted, "tolerance": tolerance}
 
     with task("Writing imputed ratings and trust weights"):
-        _replace_edges(lock, "IMPUTED", annotations.imputed, users, data.item_ids.ids)
+        write_batches(lock, "replace_imputed", annotations.imputed.sizes()[: len(users)] + 1, imputed, "IMPUTED")
         edges, weights = annotations.imputed_trust, annotations.imputed_weights
         if len(weights) or states.counts(lock.database)["imputed_trusts"]:
             _replace_edges(lock, "IMPUTED_TRUST", edges, users, users, weights)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, RLock, Thread
 from typing import Any
 from uuid import uuid4
 
@@ -30,12 +30,14 @@ class Lock:
         self.database, self.command, self.holder = database, command, uuid4().hex
         self.token = 0  # one more than the last holder's
         self.state = GraphState()  # as it was when the lock was taken
-        self._steps = count(1)
+        self._steps, self._one_at_a_time = count(1), RLock()
+        self._has_written = False  # since the command was marked as begun
 
     def write(self, names: str, /, **parameters: object) -> Records:
         """Run a statement that is safe to repeat and has a RETURN, and commit it only if the lock is still held.
 
         Each try has a higher step, so one that a broken connection left running can't land after a later one.
+        For the same reason, threads take turns.
         """
         fenced = f"OPTIONAL CALL () {{\n{self.database.statement(names)}\n}}\n{self.database.statement('fence')}"
 
@@ -43,7 +45,9 @@ class Lock:
             return list(session.run(fenced, parameters, **self._lease(), step=next(self._steps)))
 
         try:
-            return self.database.retrying(run)
+            with self._one_at_a_time:
+                self._has_written |= names != "nothing"
+                return self.database.retrying(run)
         except StoreError as error:
             if error_code(error).endswith("ArithmeticError"):
                 raise LockLostError(
@@ -78,10 +82,12 @@ class Lock:
         others = [each for each in self.state.unfinished if each != self.command]
         self.change_state({"unfinished": [*others, self.command]})
         outcome: dict[str, Any] = {"unfinished": others}
+        self._has_written = False
         try:
             yield outcome
-        except InputError:  # refused before its first write, so nothing is half done
-            self.change_state({"unfinished": self.state.unfinished})
+        except InputError:
+            if not self._has_written:  # so nothing is half done
+                self.change_state({"unfinished": self.state.unfinished})
             raise
         (commit or self.change_state)(outcome)
 

@@ -5,6 +5,7 @@ from math import isclose
 from pathlib import Path
 from typing import Any
 
+from trustgraph.data.dataset import Dataset
 from trustgraph.data.translation import outline
 from trustgraph.store import untidy
 from trustgraph.store.database import Database
@@ -55,6 +56,13 @@ def survey(database: Database, state: GraphState, since: str | None = None) -> d
     low, high = state.scales.rating or ANY_RATING
     microseconds = since and round(datetime.fromisoformat(since).timestamp() * 1e6)
     return dict(database.read("survey", low=low, high=high, since=microseconds, named=untidy.NAMED)[0])
+
+
+def totals_of(database: Database, state: GraphState, data: Dataset, held: dict[str, int]) -> list[float]:
+    """Those of `survey`. The data that was just read has them, unless it lacks some of the edges `held`."""
+    if (held["ratings"], held["trusts"]) == (len(data.ratings), len(data.trust)):
+        return [float(data.ratings["rating"].sum()), float(data.trust["value"].sum())]
+    return list(survey(database, state)["totals"])
 
 
 def _repeats(database: Database) -> dict[str, Any]:

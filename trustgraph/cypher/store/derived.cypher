@@ -1,4 +1,5 @@
 // What a fit writes back. Each user's old edges go in the same transaction as the new ones come.
+// A value is compared with the graph's own, so what an edit or a cut-short fit left is mended too.
 // Every statement is safe to repeat, and returns one row.
 
 // name: each_user
@@ -12,8 +13,19 @@ UNWIND [k IN range(0, size(ends) - 1) WHERE NOT ends[k] IN rated] AS k
 MATCH (i:Item {id: ends[k]})
 
 // name: replace_imputed
-%each_user
-CALL (u) { MATCH (u)-[x:IMPUTED]->(:Item) DELETE x }
+// A row maps items' ids to ratings. An edge that is as good as the new one stays.
+UNWIND $rows AS row
+%lock_user
+WITH u, row[1] AS wanted
+CALL (u, wanted) {
+  MATCH (u)-[x:IMPUTED]->(i:Item)
+  WITH toStringOrNull(i.id) AS id, collect(x) AS edges, min(x.rating) AS stored
+  WITH id, edges, size(edges) = 1 AND wanted[id] - $tolerance <= stored <= wanted[id] + $tolerance AS same
+  FOREACH (old IN CASE WHEN same THEN [] ELSE edges END | DELETE old)
+  RETURN collect(CASE WHEN same THEN id END) AS kept
+}
+WITH u, wanted, [id IN keys(wanted) WHERE NOT id IN kept] AS ends WHERE ends <> []
+WITH u, ends, [id IN ends | wanted[id]] AS values, [] AS extras
 %unrated_ends
 CREATE (u)-[:IMPUTED {rating: values[k]}]->(i)
 RETURN count(*) AS written;
@@ -40,14 +52,16 @@ RETURN count(*) AS written;
 // An edge may have turned to distrust since the fit read it. A mutual one has the weight of the direction that it points in.
 UNWIND $rows AS row
 MATCH (:User {id: row[0]})-[t:TRUSTS]->(v:User)<<mutual  WHERE endNode(t) = v>>
-WITH t, row[1][toStringOrNull(v.id)] AS weights<<own
-SET t.similarity = weights[0]>>
-SET t.tw = CASE WHEN t.value <= 0 THEN 0.0 ELSE weights[1] END
+WITH t, row[1][toStringOrNull(v.id)] AS weights
+WITH t, weights[0] AS similarity, CASE WHEN t.value <= 0 THEN 0.0 ELSE weights[1] END AS tw
+WHERE NOT coalesce(tw - $tolerance <= t.tw <= tw + $tolerance<<own
+  AND similarity - $tolerance <= t.similarity <= similarity + $tolerance>>, false)
+SET t.tw = tw<<own , t.similarity = similarity>>
 RETURN count(*) AS written;
 
 // name: set_clusters
 UNWIND $rows AS row
-MATCH (u:User {id: row[0]})
+MATCH (u:User {id: row[0]}) WHERE NOT coalesce(u.cluster = row[1], false)
 SET u.cluster = row[1]
 RETURN count(*) AS written;
 

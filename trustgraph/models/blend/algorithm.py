@@ -6,7 +6,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from trustgraph._util.arrays import Indices, Mask
-from trustgraph.data.annotations import Annotations
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import stable_keys
 from trustgraph.models.base import (
@@ -30,7 +29,6 @@ lazy from trustgraph._util.threads import serial_blas
 lazy from trustgraph.models.blend.ranking.ranker import Ranker
 lazy from trustgraph.models.blend.ranking.training import learn_ranker
 lazy from trustgraph.models.blend.rating.training import learn_ratings
-lazy from trustgraph.models.walk.crbm_prtw import default_annotations
 
 MOST_FACTORS = 64
 
@@ -52,13 +50,16 @@ class Blend(Algorithm[BlendSettings]):
     """r̂(u,i) = μ + b(u) + b(i) + p(u)·q(i) + offset(u,i) + Σ gate(channel,u,i)·residual(channel,u,i)."""
 
     defaults = BlendSettings()
-    writes_clusters = True
+    writes_clusters = writes_default_annotations = True
 
     @classmethod
-    def learn(cls, interactions: Interactions, settings: BlendSettings, seed: int) -> State:
+    def check(cls, interactions: Interactions, settings: BlendSettings) -> None:
         known, keys = interactions.user_keys[:-1], stable_keys(settings.anchors)
         for anchor, found in zip(settings.anchors, np.isin(keys, known), strict=True):
             require(found, f"The anchor {anchor!r} is not a user in the data.")
+
+    @classmethod
+    def learn(cls, interactions: Interactions, settings: BlendSettings, seed: int) -> State:
         with serial_blas():
             return prefixed("defence", learn_defence(interactions, settings.anchors)) if settings.defence else {}
 
@@ -85,9 +86,6 @@ class Blend(Algorithm[BlendSettings]):
     @property
     def ranks_new_data(self) -> bool:
         return self.settings.lists
-
-    def annotations(self) -> Annotations:
-        return default_annotations(self.interactions, self.seed)
 
     def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
         return self._ranker.explain(query, item) if self.settings.lists else []
