@@ -1,7 +1,8 @@
 """Questions about the trust network itself: ids in, frames out. They need no ratings."""
 
 from collections.abc import Iterator
-from typing import TypedDict, Unpack
+from dataclasses import replace
+from typing import NamedTuple, Self, TypedDict, Unpack
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,7 +14,10 @@ from trustgraph._util.workers import Scheduler, map_tasks
 from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.ids import Ids, listed_ids
 from trustgraph.data.interactions import Interactions
+from trustgraph.data.vocabulary import Vocabulary, stable_keys
+from trustgraph.sparse.csr import CSR
 from trustgraph.trust import clusters
+from trustgraph.trust.direct import MOST_SOURCES, DirectInference
 from trustgraph.trust.inference import SAMPLES, Inference, check_sampling, default_strength
 
 PAIRS_PER_BLOCK = 4_000_000
@@ -22,6 +26,19 @@ PAIRS_PER_BLOCK = 4_000_000
 _last_drawn: WeakKeyDictionary[Interactions, tuple[object, Inference]] = WeakKeyDictionary()
 
 type Names = pd.api.extensions.ExtensionArray
+
+
+class TrustNetwork(NamedTuple):
+    """The part of a Dataset that is used here, for trust that is already in arrays."""
+
+    user_ids: Vocabulary
+    interactions: Interactions
+
+    @classmethod
+    def of(cls, user_ids: Vocabulary, trust: CSR) -> Self:
+        keys = stable_keys([*user_ids.ids, ""])
+        blank = replace(Dataset().interactions, ratings=CSR.empty(len(keys))).without_rows()
+        return cls(user_ids, replace(blank, trust=trust, user_keys=keys, verdicts=np.zeros(len(keys), np.int8)))
 
 
 class Sampling(TypedDict, total=False):
@@ -47,11 +64,12 @@ def infer_trust(data: Dataset, sources: Ids | None = None, **options: Unpack[Inf
     strength, samples, seed: each of `samples` random graphs keeps an edge with probability strength · trust.
     scheduler: a Dask client or address.
     """
+    require_dataset(data)
     return pd.concat(infer_trust_in_blocks(data, sources, **options), ignore_index=True)
 
 
 def infer_trust_in_blocks(
-    data: Dataset,
+    data: Dataset | TrustNetwork,
     sources: Ids | None = None,
     *,
     targets: Ids | None = None,
@@ -62,11 +80,11 @@ def infer_trust_in_blocks(
     scheduler: Scheduler = None,
 ) -> Iterator[pd.DataFrame]:
     """As `tg.infer_trust`, a block of sources at a time, in bounded memory."""
-    require_dataset(data)
     if n is not None:
         limits.check_count("n", n, limits.LIST_LENGTH)
-    inference = _inference(data.interactions, strength, samples, seed)
     (names, trusters), (trustee_names, trustees) = _users(data, sources), _users(data, targets)
+    once = isinstance(data, TrustNetwork) and len(trusters) <= MOST_SOURCES  # a Dataset may be asked again
+    inference = _inference(DirectInference if once else Inference, data.interactions, strength, samples, seed)
     query = inference, trustee_names, trustees, targets is not None, n, data.user_ids.unknown_index
     size = max(1, PAIRS_PER_BLOCK // max(len(trustees), 1))
     blocks = (slice(start, start + size) for start in range(0, max(len(trusters), 1), size))
@@ -82,6 +100,16 @@ def cluster(
     `seed`, `strength`, `samples` and `attrs["strength"]` are as for `infer_trust`.
     """
     require_dataset(data)
+    return clusters_in(data, radius, seed, strength, samples)
+
+
+def clusters_in(
+    data: Dataset | TrustNetwork,
+    radius: float,
+    seed: int,
+    strength: float | None = None,
+    samples: int = clusters.SAMPLES,
+) -> pd.DataFrame:
     strength = default_strength(data.interactions) if strength is None else strength
     labels = clusters.clusterings(data.interactions, strength, radius, seed, samples=samples)[0]
     frame = pd.DataFrame({"user": data.user_ids.array, "cluster": labels[:-1].astype(np.int64)})
@@ -89,18 +117,20 @@ def cluster(
     return frame
 
 
-def _inference(interactions: Interactions, strength: float | None, samples: int, seed: int) -> Inference:
+def _inference(
+    kind: type[Inference], interactions: Interactions, strength: float | None, samples: int, seed: int
+) -> Inference:
     check_sampling(strength, samples)
     limits.check_count("seed", seed, limits.SEED, least=0)
     request, inference = _last_drawn.get(interactions, (None, None))
     if inference is None or request != (strength, samples, seed):
         chosen = default_strength(interactions) if strength is None else strength
-        inference = Inference(interactions, chosen, samples, seed)
+        inference = kind(interactions, chosen, samples, seed)
         _last_drawn[interactions] = (strength, samples, seed), inference
     return inference
 
 
-def _users(data: Dataset, users: Ids | None) -> tuple[Names, Indices]:
+def _users(data: Dataset | TrustNetwork, users: Ids | None) -> tuple[Names, Indices]:
     if users is None:
         return data.user_ids.array, np.arange(len(data.user_ids))
     names = list(dict.fromkeys(listed_ids(users, "user")))

@@ -1,13 +1,16 @@
 """Mapped npz files: the same arrays as numpy's, shared between processes, with damage still found."""
 
+import os
 import subprocess
 import sys
+import time
 from zipfile import BadZipFile
 
 import numpy as np
 import psutil
 import pytest
 
+from trustgraph._util import npz
 from trustgraph._util.atomic import atomic_write
 from trustgraph._util.npz import map_npz, write_npz
 
@@ -72,3 +75,23 @@ def test_two_processes_share_one_copy(tmp_path):
         (mapping,) = (each for each in psutil.Process().memory_maps() if each.path == str(path))
         other.communicate(b"\n")
     assert mapping.pss == pytest.approx(held.nbytes / 2, rel=0.02)
+
+
+def test_a_noted_check_is_skipped_until_the_file_is_written_to_or_a_day_has_passed(tmp_path, monkeypatch):
+    def checks(later):
+        summed.clear()
+        monkeypatch.setattr(npz.time, "time", lambda: started + later)
+        assert_same(map_npz(path, tmp_path / "note"))
+        return bool(summed)
+
+    path, summed, crc32, started = write(tmp_path / "a.npz", ARRAYS), [], npz.zlib.crc32, time.time()
+    monkeypatch.setattr(npz.zlib, "crc32", lambda data: summed.append(1) or crc32(data))
+    assert checks(5) and checks(5)  # it is small
+    monkeypatch.setattr(npz, "ALWAYS_CHECKED", 0)
+    assert [checks(later) for later in (5, 6, 6 + npz.CHECK_LASTS, 7 + npz.CHECK_LASTS)] == [True, False, True, False]
+    before = path.stat()
+    time.sleep(0.02)  # a tick of the file system's clock
+    path.write_bytes(path.read_bytes().replace(bytes(range(60, 70)), bytes(10)))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(BadZipFile, match="CRC"):
+        checks(8 + npz.CHECK_LASTS)

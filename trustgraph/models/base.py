@@ -74,8 +74,9 @@ class Algorithm[S: Settings](ABC):
         self.interactions, self.settings, self.seed, self.state = interactions, settings, seed, state
 
     @classmethod
-    def check(cls, interactions: Interactions, settings: S) -> None:  # noqa: B027
+    def check(cls, interactions: Interactions, settings: S) -> None:
         """Refuse settings that don't suit this data, before a fit on the graph has written anything."""
+        return
 
     @classmethod
     def learn(cls, interactions: Interactions, settings: S, seed: int) -> State:

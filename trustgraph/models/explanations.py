@@ -120,7 +120,7 @@ def reasons_from(parts: list[Contribution], user: str, users: Vocabulary, items:
     moved = sum(abs(part.amount) for part in parts if part.kind not in STARTING_POINTS)
     reasons = []
     for part in parts:
-        item = None if part.item is None or part.item == items.unknown_index else items.ids[part.item]
+        item = None if part.item is None or part.item == items.unknown_index else items.name(part.item)
         path = (user, *users.names(part.path)) if part.path or item or part.kind in IMPUTED else ()
         share = 0.0 if part.kind in STARTING_POINTS or not moved else abs(part.amount) / moved
         rating = None if part.rating is None else float(part.rating)

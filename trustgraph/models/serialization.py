@@ -13,7 +13,7 @@ from trustgraph._util.atomic import atomic_write
 from trustgraph._util.npz import DAMAGE, map_npz, write_npz
 from trustgraph._util.paths import private_folder
 from trustgraph.data.interactions import Interactions
-from trustgraph.data.vocabulary import Vocabulary
+from trustgraph.data.vocabulary import PackedVocabulary
 from trustgraph.errors import ModelError
 from trustgraph.models.base import prefixed, unprefixed
 from trustgraph.models.baseline import Baseline, BaselineSettings
@@ -43,7 +43,7 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     arrays |= prefixed("people", model.scorer.people_weights.state())
     # The archive's checksums cover the ids too, and its copy of the description ties the two files together.
     for name, ids in zip(VOCABULARIES, (model.user_ids, model.item_ids, model.category_ids), strict=True):
-        arrays[name] = _packed(ids.ids)
+        arrays[name], arrays[f"{name}/starts"] = ids.packed()
     arrays["copy/description"] = _packed(description)
     folder = Path(folder).expanduser()
     try:
@@ -61,8 +61,8 @@ def load_model(folder: str | PathLike[str]) -> Model:
     return read_model(folder, str(folder))
 
 
-def read_model(folder: Path, origin: str) -> Model:
-    """`origin` is where errors say that the files are from."""
+def read_model(folder: Path, origin: str, note: Path | None = None) -> Model:
+    """`origin` is where errors say that the files are from, and `note` is as for `map_npz`."""
     try:
         description = json.loads((folder / "model.json").read_bytes())
         if description["format"] > FORMAT:
@@ -70,7 +70,7 @@ def read_model(folder: Path, origin: str) -> Model:
                 f"The model in {origin} has format {description['format']}, and this release reads up to {FORMAT}. "
                 "Upgrade trustgraph, or fit again."
             )
-        arrays = map_npz(folder / "arrays.npz")
+        arrays = map_npz(folder / "arrays.npz", note)
         if json.loads(arrays["copy/description"].tobytes()) != description:
             raise ValueError("its two files don't belong together")
         arrays = _from_format_1(arrays) if description["format"] == 1 else arrays
@@ -85,7 +85,7 @@ def read_model(folder: Path, origin: str) -> Model:
         settings = settings_of(name, {**kind.earlier_settings, **description["settings"]})
         algorithm = kind(interactions, settings, seed, unprefixed("state", arrays))
         fallback = Baseline(interactions, BaselineSettings(), seed, unprefixed("fallback", arrays))
-        users, items, names = (Vocabulary(json.loads(arrays[key].tobytes())) for key in VOCABULARIES)
+        users, items, names = (PackedVocabulary(arrays[key], arrays.get(f"{key}/starts")) for key in VOCABULARIES)
         people = unprefixed("people", arrays)  # format 1 had none
         weights = PeopleWeights(None, people) if people else PeopleWeights(algorithm)
         return Model(name, users, items, names, Scorer(algorithm, fallback, tuple(description["scale"]), weights))

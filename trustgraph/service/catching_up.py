@@ -50,4 +50,5 @@ def catch_up(database: Database, state: GraphState, old: Progress, check: Callab
 
 def warm_up(model: Model) -> None:
     """A model builds its tables, and loads its kernels, for its first list."""
-    model.recommend(model.user_ids.ids[:1], 1, deny=model.item_ids.ids[:1])
+    user, item = (ids.names(range(min(1, len(ids)))) for ids in (model.user_ids, model.item_ids))
+    model.recommend(user, 1, deny=item)

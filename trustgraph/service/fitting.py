@@ -1,12 +1,15 @@
 """A fit on the graph: read it, fit, save the files and have the new model answer, while the server writes back."""
 
 import logging
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any, cast
 
 from trustgraph._util.progress import task
 from trustgraph._util.threads import side_by_side
+from trustgraph._util.workers import Scheduler, map_tasks
+from trustgraph.errors import ModelError
 from trustgraph.models.model import Model, check_fit, fit
-from trustgraph._util.workers import Scheduler
 from trustgraph.service.erasure import Erasure
 from trustgraph.service.repository import ModelRepository
 from trustgraph.service.write_back import Derived, derived_from_data, drop_earlier_imputers
@@ -58,18 +61,22 @@ def fit_graph(
         erasure.refit(*(each.label for _, each in state.fits[-1:]))
         return model
 
+    def finish(outcome: dict[str, Any]) -> None:
+        erasure.report(change_fits(lock, state, erasure.applied, **outcome))
+
     erasure = Erasure(lock, repository, new.erased)
     if data.ratings.empty and data.seen.empty:  # no fit can follow, but forgotten users' files must still go
         state = change_fits(lock, state, lambda now: erasure.applied(now, keeping_the_answering=False))
     kind, _ = check_fit(data, name, seed, settings)
-    with lock.marked_unfinished(
-        lambda end: erasure.report(change_fits(lock, state, erasure.applied, **end))
-    ) as outcome:
+    list(map_tasks(id, None, [], scheduler))  # so that a wrong address fails before anything is written
+    with lock.marked_unfinished(finish) as outcome:
         # The CRBM is done with before the model begins: side by side, their memory would add up.
         derived = derived_from_data(kind, data, seed, files, state, new)
-        model, _ = side_by_side([take_over, lambda _: derived.write(lock, data, new.id, outcome)], None)
+        model = cast(Model, side_by_side([take_over, lambda _: derived.write(lock, data, new.id, outcome)], None)[0])
         if state.schema.derived:
             Derived(model.scorer.algorithm.annotations()).write(lock, data, new.id, outcome)
         clear_forgotten(lock, data.user_ids.ids)
     drop_earlier_imputers(files, state, new)
+    with suppress(ModelError):  # another command may have retired it
+        files.load(state, new)  # which checks it now, in place of the first question
     return model

@@ -22,7 +22,8 @@ from trustgraph.store.connecting import open_database
 from trustgraph.store.replacing import replace_all
 from trustgraph.store.state import CLUSTER, LOAD, REPLACE
 from trustgraph.store.status import status_of
-lazy from trustgraph.network import InferenceOptions, Sampling, cluster, infer_trust_in_blocks
+lazy from trustgraph.network import InferenceOptions, Sampling, TrustNetwork, clusters_in, infer_trust_in_blocks
+lazy from trustgraph.service.trust_network import current_network
 lazy from trustgraph.store.local.first_load import route_load
 
 FEW_SOURCES = 10  # more than this, and reading the whole trust network is quicker than following it
@@ -93,13 +94,13 @@ class Graph(Attaching, Edits, Fits, Moderation, Discovery):
     def infer_trust_in_blocks(
         self, sources: Ids | None = None, **options: Unpack[InferenceOptions]
     ) -> Iterator[pd.DataFrame]:
-        """As `Graph.infer_trust`, in blocks. Once a strength is known, a few sources fetch only what they reach."""
+        """As `Graph.infer_trust`, in blocks. It reads only what differs from the last fit's trust, if there is one."""
         names = None if sources is None else listed_ids(sources, "user")
 
-        def read(state: states.GraphState) -> tuple[Dataset, float | None]:
+        def read(state: states.GraphState) -> tuple[TrustNetwork, float | None]:
             strength = state.strength if options.get("strength") is None else options["strength"]
             nearby = names is not None and len(names) <= FEW_SOURCES and strength is not None
-            return reading.read_trust(self._database, names if nearby else None), strength
+            return current_network(self._database, self._repository, state, names if nearby else None), strength
 
         data, options["strength"] = self._read_whole(read)
         return infer_trust_in_blocks(data, names, **options)
@@ -108,8 +109,9 @@ class Graph(Attaching, Edits, Fits, Moderation, Discovery):
         """As `tg.cluster`, with its `options`: user, cluster. It stores each `cluster`, where the graph allows."""
         with self._exclusive(CLUSTER) as lock:
             states.require_finished(lock.state, REPLACE, LOAD)
-            data = reading.read_dataset(self._database, lock.state.scales, times=False)
-            labels = cluster(data, radius, seed, **options)
+            raters = reading.users_with_items(self._database, lock.state.scales.rating)
+            data = current_network(self._database, self._repository, lock.state, others=raters)
+            labels = clusters_in(data, radius, seed, **options)
             with lock.marked_unfinished() as outcome:
                 derived.write_clusters(lock, labels)
                 derived.clear_forgotten(lock, data.user_ids.ids)

@@ -19,6 +19,7 @@ from trustgraph.store.state import Fit, GraphState
 lazy from trustgraph.service.remote import Remote
 
 BROWSER_FILES = "explore"  # a folder beside the fits
+CHECKED = "checked-at"  # a note beside a fit's files
 
 logger = logging.getLogger("trustgraph")
 
@@ -58,15 +59,17 @@ class ModelFiles:
             with task("Storing the model"):
                 self._share(state, fit)
 
-    def load(self, state: GraphState, fit: Fit) -> Model:
+    def load(self, state: GraphState, fit: Fit, check: bool = False) -> Model:
+        """Without `check`, a large model's checksums are skipped if it is known to be as it was at a recent check."""
         folder = self.folder(state, fit)
+        note = None if check else folder / CHECKED
         if self._remote:
             with suppress(ModelError):  # a copy that is missing or damaged is fetched
-                return load_model(folder)
+                return read_model(folder, str(folder), note)
             return self._fetch(self._remote, state, fit)
         if not folder.exists():
             raise self._missing(fit, folder)
-        return load_model(folder)
+        return read_model(folder, str(folder), note)
 
     def verify(self, state: GraphState, fit: Fit) -> None:
         """Fail unless every server can open the fit. This home's copy doesn't show that."""
@@ -74,7 +77,7 @@ class ModelFiles:
         if self._remote:
             self._fetch(self._remote, state, fit, again=True)
         else:
-            self.load(state, fit)
+            self.load(state, fit, check=True)
 
     def prune(self, state: GraphState, ended: int = 0) -> None:
         """Delete the folders that the state doesn't name, and that no later state can.

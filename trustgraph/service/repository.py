@@ -11,7 +11,6 @@ import numpy as np
 
 from trustgraph._util.arrays import Indices
 from trustgraph._util.paths import private_folder
-from trustgraph.data.vocabulary import Vocabulary
 from trustgraph.errors import ModelError
 from trustgraph.models.model import Model
 from trustgraph.models.registry import MODELS, algorithm_named
@@ -142,6 +141,6 @@ def _mask(loaded: Loaded, state: GraphState) -> None:
     model = loaded.model
     gone = indices_of(model, state.forgotten_after(loaded.masked))
     if len(gone):
-        user_ids = Vocabulary(model.user_ids.ids, model.user_ids.masked.union(gone.tolist()))  # their ids turn unknown
+        user_ids = model.user_ids.masking(gone.tolist())  # their ids turn unknown
         loaded.model = replace(model, user_ids=user_ids, scorer=model.scorer.without_users(gone))
     loaded.masked = state.ever_forgotten()  # last, since readers look at it first

@@ -77,7 +77,7 @@ def _inherited(data: Dataset, seed: int, files: ModelFiles, state: GraphState, n
 def _trained(data: Dataset, seed: int, files: ModelFiles, state: GraphState, new: Fit) -> Rbm:
     rbm = imputer.trained(data, seed)
     if arrays := imputer.for_reuse(rbm, data, seed):
-        with suppress(OSError):
-            with atomic_write(private_folder(files.folder(state, new)) / IMPUTER, private=True) as (file,):
-                write_npz(file, arrays)
+        folder = files.folder(state, new)
+        with suppress(OSError), atomic_write(private_folder(folder) / IMPUTER, private=True) as (file,):
+            write_npz(file, arrays)
     return rbm

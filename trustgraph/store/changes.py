@@ -71,25 +71,22 @@ def changed_users(
         "seen_checksums": (data.seen, data.dates, things),
         "dismissal_checksums": (data.dismissed, CSR.empty(data.n_users), things),
     }
-    numbers, places = np.unique(np.array(users.numbers, np.int64), return_inverse=True)  # one may come twice
-    found, expected = np.zeros(len(numbers) + 1), np.zeros(data.n_users)
-    for kind, (name, (edges, dates, nodes)) in enumerate(tables.items()):
-        ((starts, checksums),) = database.read(name, kind=kind, by_node=BY_NODE, by_value=BY_VALUE)
-        found[pd.Index(numbers).get_indexer(pd.Index(starts))] += (
-            checksums  # a node that is no user gets the last place
-        )
-        days = dates.at(edges.row_indices(), edges.indices, 0.0) if len(dates.indices) else 0.0
-        expected += edges.sums(np.sin(nodes[edges.indices] * BY_NODE + edges.values * BY_VALUE + days + kind))
-        check()
-    same = np.abs(expected[user_ids.numbers(users.ids)] - found[places]) < ROUNDING
-    gone = user_ids.names(np.flatnonzero(np.isnan(people) & (expected != 0)))
-    excluded = excluded_among(database, users.ids)
-    differing = sorted({*filter(is_id, compress(users.ids, (~same).tolist()))} - excluded)
+    differing, gone, expected = _compared(database, users, people, user_ids, tables, check)
     if len(differing) > FEW_USERS:
+        excluded = excluded_among(database, users.ids)
         nodes_excluded = [number for user, number in zip(users.ids, users.numbers, strict=True) if user in excluded]
         tidy = _tidy_checksums(database, differing, scale or ANY_RATING, nodes_excluded, check)
         same = np.abs(expected[user_ids.numbers(differing)] - tidy) < ROUNDING
         differing = list(compress(differing, (~same).tolist()))
+    return [*differing, *gone]
+
+
+def changed_trusters(database: Database, data: Interactions, user_ids: Vocabulary) -> list[str]:
+    """As `changed_users`, for trust alone. It includes everyone who has an invalid or doubled edge."""
+    users = _scan(database, "page_of_user_nodes", database.schema.users.before_first_id, lambda: None)
+    people = users.numbers_by_index(user_ids)
+    tables = {"trust_checksums": (data.trust, data.trust_dates, people)}
+    differing, gone, _ = _compared(database, users, people, user_ids, tables, lambda: None)
     return [*differing, *gone]
 
 
@@ -110,6 +107,32 @@ def changed_items(
     details = dict.fromkeys([*old, *new], ItemDetails()) | details_of(rows)
     gone = item_ids.names(np.flatnonzero(np.isnan(items.numbers_by_index(item_ids)[:-1])))
     return {item: each for item, each in details.items() if is_id(item)}, gone
+
+
+def _compared(
+    database: Database,
+    users: Nodes,
+    people: Floats,
+    user_ids: Vocabulary,
+    tables: dict[str, tuple[CSR, CSR, Floats]],
+    check: Callable[[], None],
+) -> tuple[list[str], list[str], Floats]:
+    """The users whose quick sums differ, those who are gone, and the sum that is expected at each index.
+
+    `tables` has, by statement, the edges, their dates and their ends' numbers. `people` has the users' own numbers.
+    """
+    numbers, places = np.unique(np.array(users.numbers, np.int64), return_inverse=True)  # one may come twice
+    found, expected = np.zeros(len(numbers) + 1), np.zeros(len(people))
+    for kind, (name, (edges, dates, nodes)) in enumerate(tables.items()):
+        ((starts, checksums),) = database.read(name, kind=kind, by_node=BY_NODE, by_value=BY_VALUE)
+        found[pd.Index(numbers).get_indexer(pd.Index(starts))] += checksums  # the last place is for non-users
+        days = dates.at(edges.row_indices(), edges.indices, 0.0) if len(dates.indices) else 0.0
+        expected += edges.sums(np.sin(nodes[edges.indices] * BY_NODE + edges.values * BY_VALUE + days + kind))
+        check()
+    same = np.abs(expected[user_ids.numbers(users.ids)] - found[places]) < ROUNDING
+    gone = user_ids.names(np.flatnonzero(np.isnan(people) & (expected != 0)))
+    differing = {*filter(is_id, compress(users.ids, (~same).tolist()))}
+    return sorted(differing - excluded_among(database, differing)), gone, expected
 
 
 def _tidy_checksums(

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import batched, chain, filterfalse, groupby
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trustgraph._util.arrays import Indices
+from trustgraph._util.limits import ID_CHARACTERS
 from trustgraph._util.progress import task
 from trustgraph.data.categories import split_categories
 from trustgraph.data.dataset import Dataset
@@ -98,10 +100,10 @@ def imputed_rows(database: Database, users: Sequence[str], items: Vocabulary, sc
     return imputed.where(imputed.indices != items.unknown_index)
 
 
-def read_dataset(database: Database, scales: Scales, times: bool = True) -> Dataset:
+def read_dataset(database: Database, scales: Scales) -> Dataset:
     """All users' data. What is invalid is left out, with a warning and a note."""
     with task("Reading the graph"):
-        edges, faults = read_edges(database, list(user_ids(database)), scales, times)
+        edges, faults = read_edges(database, list(user_ids(database)), scales)
         items = _item_rows(database, "page_of_item_details")
         details = details_of(items)
         faults += unread_details(items, details, database.schema.items)
@@ -114,10 +116,9 @@ def read_verdicts(database: Database) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["user", "verdict"], dtype="str")
 
 
-def read_edges(database: Database, users: list[str], scales: Scales, times: bool = True) -> tuple[Dataset, list[str]]:
+def read_edges(database: Database, users: list[str], scales: Scales) -> tuple[Dataset, list[str]]:
     """These users' edges, and what had to be left out."""
-    what = WHOLE_ROWS if times else f"{WHOLE_ROWS} {_UNDATED}"
-    rows, faults = valid_rows(database, fetch_rows(database, users, what).rows, scales.rating)
+    rows, faults = valid_rows(database, fetch_rows(database, users, WHOLE_ROWS).rows, scales.rating)
     return Dataset(
         rows.ratings.frame(rows.users, ("user", "item", "rating")),
         rows.trust.frame(rows.users, ("truster", "trustee", "value")),
@@ -127,18 +128,38 @@ def read_edges(database: Database, users: list[str], scales: Scales, times: bool
     ), faults
 
 
-def read_trust(database: Database, sources: Sequence[str] | None = None) -> Dataset:
-    """The trust network alone: all of it, or what paths from the sources can reach, with a query for each depth."""
+def read_trust(database: Database, sources: Sequence[str] | None = None, most: float = inf) -> Dataset | None:
+    """The trust network alone: all of it, or what paths from the sources can reach, with a query for each depth.
+
+    None once that is more than `most` users.
+    """
     frontier = list(user_ids(database) if sources is None else dict.fromkeys(sources))
     reached, frames, faults = set(frontier), [Dataset().trust], []
     while frontier:
-        level = fetch_rows(database, frontier, TRUST_ROWS)[1]
-        rows, left_out = valid_rows(database, level, None, trust_only=True)
-        frames.append(edges := rows.trust.frame(rows.users, ("truster", "trustee", "value")))
+        if len(reached) > most:
+            return None
+        edges, left_out = _trust_frame(database, frontier)
+        frames.append(edges)
         frontier = list(set(edges["trustee"][edges["value"] > 0].unique().tolist()) - reached)
         reached.update(frontier)
         faults += left_out
     return Dataset(trust=pd.concat(frames, ignore_index=True), notes=untidy.report(faults))
+
+
+def trust_of(database: Database, users: Sequence[str]) -> Dataset:
+    """These users' own trust edges."""
+    edges, faults = _trust_frame(database, users)
+    return Dataset(trust=edges, notes=untidy.report(faults))
+
+
+def users_with_items(database: Database, scale: Range | None) -> list[str]:
+    """Those who have a valid rating, view or dismissal. The server stops at each one's first."""
+    low, high = scale or ANY_RATING
+    given = {"low": low, "high": high, "longest": ID_CHARACTERS}
+    found = [
+        *filter(is_id, pages_of(database, "page_of_users_with_items", database.schema.users.before_first_id, **given))
+    ]
+    return [*filterfalse(excluded_among(database, found).__contains__, found)]
 
 
 def trustees_ratings(database: Database, user: str, item: str, scale: Range | None) -> pd.DataFrame:
@@ -195,6 +216,11 @@ def has_titles(database: Database) -> bool:
     return bool(database.read("has_titles")[0][0])
 
 
+def _trust_frame(database: Database, users: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    rows, faults = valid_rows(database, fetch_rows(database, users, TRUST_ROWS).rows, None, trust_only=True)
+    return rows.trust.frame(rows.users, ("truster", "trustee", "value")), faults
+
+
 def _doubtful(rows: list[Any], scale: Range) -> list[Any]:
     """The rows that `as_arrays` refuses, found by halving: there are seldom many."""
     if as_arrays(rows, scale, MOST_EDGES) is not None:
@@ -207,7 +233,7 @@ def _item_rows(database: Database, name: str) -> list[Any]:
     return [row for row in pages_of(database, name, database.schema.items.before_first_id) if is_id(row[0])]
 
 
-def pages_of(database: Database, name: str, after: str | int | None = "") -> Iterator[Any]:
+def pages_of(database: Database, name: str, after: str | int | None = "", **given: object) -> Iterator[Any]:
     while after is not None:
-        after, rows = database.read(name, after=after, page=PAGE)[0]
+        after, rows = database.read(name, after=after, page=PAGE, **given)[0]
         yield from rows

@@ -28,7 +28,8 @@ WITH u, n, toFloatOrNull(x.rating) AS value, %checksum_days AS days
 
 // name: trust_checksums
 MATCH (u<<attached :User>>)-[x:TRUSTS]->(n<<attached :User>>)
-WITH u, n, toFloatOrNull(coalesce(x.value, 1)) AS value, %checksum_days AS days
+WITH u, n, coalesce(x.value, 1) AS given, %checksum_days AS days
+WITH u, n, days, CASE WHEN -1 <= given <= 1 THEN given ELSE 2 END AS value
 %by_user
 
 // name: seen_checksums

@@ -112,6 +112,15 @@ RETURN id, rating, time;
 %next_users
 RETURN collect(key)[-1], collect(n.id);
 
+// name: page_of_users_with_items
+%next_users
+WITH key, CASE WHEN
+  EXISTS { MATCH (n)-[x:RATED]->(i:Item) WHERE $low <= x.rating <= $high WITH i.id AS id WHERE %usable_id RETURN id }
+  OR EXISTS { MATCH (n)-[:SEEN]->(i:Item) WITH i.id AS id WHERE %usable_id RETURN id }
+  OR EXISTS { MATCH (n)-[:DISMISSED]->(i:Item) WITH i.id AS id WHERE %usable_id RETURN id }
+  THEN n.id END AS user
+RETURN collect(key)[-1], collect(user);
+
 // name: next_users
 MATCH (n:User) WHERE n.stored_id > $after
 WITH n, n.stored_id AS key ORDER BY key LIMIT $page
@@ -154,6 +163,9 @@ MATCH (i:Item)
 WITH DISTINCT i.category AS category
 RETURN collect(category);
 
+// name: usable_id
+CASE WHEN id IS :: STRING NOT NULL THEN size(id) <= $longest AND id =~ '(?U)\\s*[^\\s\\x00\\x1c-\\x1f][^\\x00]*' ELSE false END
+
 // name: doubtful_nodes
 // Those whose id may be invalid. A node that is being deleted has lost its id too, so the caller looks twice.
 CALL () {
@@ -161,7 +173,7 @@ CALL () {
   UNION ALL
   MATCH (n:Item) RETURN n, false AS user, n.id AS id
 }
-WITH * WHERE NOT CASE WHEN id IS :: STRING NOT NULL THEN size(id) <= $longest AND id =~ '(?U)\\s*[^\\s\\x00\\x1c-\\x1f][^\\x00]*' ELSE false END
+WITH * WHERE NOT %usable_id
 RETURN elementId(n), user, id, COUNT { (n)-[:RATED|TRUSTS|SEEN|DISMISSED]-() };
 
 // name: shared_ids
