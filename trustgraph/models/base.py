@@ -69,6 +69,7 @@ class Algorithm[S: Settings](ABC):
     personal: ClassVar[bool] = True  # False where everybody gets one order, so that no reason is about the user
     late_settings: ClassVar[frozenset[str]] = frozenset()  # predictions need no refit when these change
     earlier_settings: ClassVar[Mapping[str, object]] = frozendict()  # of models stored before these settings existed
+    tables: State | None = None  # of a model that was opened: what `built_tables` gave when it was saved
 
     def __init__(self, interactions: Interactions, settings: S, seed: int, state: State) -> None:
         self.interactions, self.settings, self.seed, self.state = interactions, settings, seed, state
@@ -128,6 +129,10 @@ class Algorithm[S: Settings](ABC):
     def influence(self) -> Influence:
         """How much each account and rating counts in trending lists, similar items and whom to follow."""
         return influence(self.interactions)
+
+    def built_tables(self) -> State:
+        """What is slow to derive from the interactions for a first answer, and so is saved with them."""
+        return {}
 
     def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
         """The contributions to one score from `rank`, for the one user in `query`."""

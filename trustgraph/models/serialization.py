@@ -40,7 +40,7 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
     for name, table in zip(TABLES, tables + later, strict=True):
         arrays |= table.named(name)
     arrays |= prefixed("state", algorithm.state) | prefixed("fallback", model.scorer.fallback.state)
-    arrays |= prefixed("people", model.scorer.people_weights.state())
+    arrays |= prefixed("people", model.scorer.people_weights.state()) | prefixed("tables", algorithm.built_tables())
     # The archive's checksums cover the ids too, and its copy of the description ties the two files together.
     for name, ids in zip(VOCABULARIES, (model.user_ids, model.item_ids, model.category_ids), strict=True):
         arrays[name], arrays[f"{name}/starts"] = ids.packed()
@@ -84,6 +84,7 @@ def read_model(folder: Path, origin: str, note: Path | None = None) -> Model:
         kind = algorithm_named(name)
         settings = settings_of(name, {**kind.earlier_settings, **description["settings"]})
         algorithm = kind(interactions, settings, seed, unprefixed("state", arrays))
+        algorithm.tables = unprefixed("tables", arrays) or None
         fallback = Baseline(interactions, BaselineSettings(), seed, unprefixed("fallback", arrays))
         users, items, names = (PackedVocabulary(arrays[key], arrays.get(f"{key}/starts")) for key in VOCABULARIES)
         people = unprefixed("people", arrays)  # format 1 had none

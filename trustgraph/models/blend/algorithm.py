@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from trustgraph._util.arrays import Indices, Mask
+from trustgraph.data.clock import today
 from trustgraph.data.interactions import Interactions, UserHistories
 from trustgraph.data.vocabulary import stable_keys
 from trustgraph.models.base import (
@@ -87,6 +88,13 @@ class Blend(Algorithm[BlendSettings]):
     def ranks_new_data(self) -> bool:
         return self.settings.lists
 
+    def built_tables(self) -> State:
+        data, tables = self.interactions, dict(self.tables or {})
+        if self.settings.lists and not np.any(data.released > today()):  # a coming release's age depends on the day
+            query = data.histories(np.zeros(1, np.int32))._replace(followers=CSR.empty(1))
+            Ranker(data, unprefixed("lists", self.state), self.influence, tables).rank(query, ~data.hidden, 1)
+        return tables
+
     def explain_rank(self, query: UserHistories, item: int) -> list[Contribution]:
         return self._ranker.explain(query, item) if self.settings.lists else []
 
@@ -108,7 +116,7 @@ class Blend(Algorithm[BlendSettings]):
 
     @cached_property
     def _ranker(self) -> Ranker:
-        return Ranker(self.interactions, unprefixed("lists", self.state), self.influence)
+        return Ranker(self.interactions, unprefixed("lists", self.state), self.influence, self.tables)
 
 
 def _learn_lists(interactions: Interactions, influence: Influence, seed: int, use_dates: bool) -> State:

@@ -11,6 +11,7 @@ from trustgraph.models.blend.ranking.retrieval import Catalogue, Links, first_al
 from trustgraph.models.blend.signals.base import LinkSignal, Signal
 from trustgraph.models.blend.signals.corpus import Corpus
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
+from trustgraph.models.blend.tables import stored_property
 
 DEPTHS = 128, 256, 512  # how many candidates a user gets
 HISTORIES = 8, 24  # the most items for each depth but the last; a longer history points to more items
@@ -36,6 +37,8 @@ class Candidates(NamedTuple):
 class CandidateGenerator:
     """The retrieval score is prior(i) · (popularity(i) + Σ_s x_s(u,i)), over the signals s that have links."""
 
+    name = "candidates"
+
     def __init__(self, data: Corpus, state: State, kinds: Iterable[type[Signal]]) -> None:
         self.data, self.signals = data, {kind.name: kind(data, state) for kind in kinds}
         self._linked = [signal for signal in self.signals.values() if isinstance(signal, LinkSignal)]
@@ -43,7 +46,11 @@ class CandidateGenerator:
         self._scaling, self._prior = list(priors), np.prod([*priors.values()], axis=0, dtype=np.float32)
         weight = POPULARITY if data.released is None else DEMAND
         self._popularity = (weight * data.exposure / np.linalg.norm(data.counts + 0.1)).astype(np.float32)
-        self._favourites = np.argsort(-self._prior * self._popularity, kind="stable").astype(np.int32)
+        self.tables = data.tables
+
+    @stored_property
+    def _favourites(self) -> Indices:
+        return np.argsort(-self._prior * self._popularity, kind="stable").astype(np.int32)
 
     def batches(self, feedback: ImplicitFeedback) -> list[tuple[Indices, int]]:
         """The rows in groups of a handy size, each with the number of candidates that its users get."""

@@ -1,5 +1,8 @@
 """Top-N lists in two stages: candidates from sparse links, then an MLP that ranks them."""
 
+from functools import cached_property
+from typing import Any, cast
+
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Mask
@@ -30,20 +33,20 @@ class Ranker:
     be later than the state. So fresh data counts with no refit.
     """
 
-    def __init__(self, interactions: Interactions, state: State, influence: Influence) -> None:
+    def __init__(
+        self, interactions: Interactions, state: State, influence: Influence, tables: State | None = None
+    ) -> None:
+        """`tables` are those that were built from the same interactions. Any that are missing are added."""
         self.interactions, self.state = interactions, state
         names, kinds = state.get("signals", FORMAT_1), all_signals()
         if unknown := set(map(str, names)) - kinds.keys():
             raise ModelError(f"The model uses the signal {min(unknown)!r}, which this release lacks. Fit it again.")
         clock = Clock.of(interactions.dates.values, state.get("strays"))
         self._scale = FeedbackScale.of(interactions, state["standard"], clock, float(state.get("horizon", HORIZON)))
-        # Signals ask only for the user's own followers, and finding everyone's would slow the first answer.
-        everyone = interactions.histories(np.arange(interactions.n_users))._replace(
-            followers=CSR.empty(interactions.n_users)
-        )
         degrees = padded(state["degrees"], interactions.n_users)
         released = self._scale.release_ages(interactions.released) if any(kinds[name].dated for name in names) else None
-        data = Corpus(interactions, self._scale.feedback(everyone, interactions), *influence, degrees, released)
+        everyone = cast(ImplicitFeedback, _Everyone(self._scale, interactions))
+        data = Corpus(interactions, everyone, *influence, degrees, released, tables)
         self._generator = CandidateGenerator(data, state, (kinds[name] for name in names))
 
     def rank(self, query: UserHistories, allowed: Mask, n: int) -> CSR:
@@ -94,3 +97,21 @@ class Ranker:
         least = np.partition(scores, -min(n, scores.shape[1]), axis=1)[:, -min(n, scores.shape[1]), None]
         kept = (scores >= least) & (items >= 0)
         return CSR(indptr_of(kept.sum(axis=1)), items[kept], scores[kept]).best(n)
+
+
+class _Everyone:
+    """Stands for everyone's feedback, and works it out at first use. With stored tables, a list has no use for it."""
+
+    def __init__(self, scale: FeedbackScale, interactions: Interactions) -> None:
+        self._scale, self._data = scale, interactions
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._feedback, name)
+
+    @cached_property
+    def _feedback(self) -> ImplicitFeedback:
+        # Signals ask only for the user's own followers, and finding everyone's would slow the first answer.
+        everyone = self._data.histories(np.arange(self._data.n_users))
+        return self._scale.feedback(everyone._replace(followers=CSR.empty(self._data.n_users)), self._data)

@@ -35,7 +35,7 @@ class Signal(ABC):
 
     def __init__(self, data: Corpus, state: State) -> None:
         """The data may be later than the state, with more users and items."""
-        self.data, self.state = data, state
+        self.data, self.state, self.tables = data, state, data.tables
 
     @classmethod
     def build(cls, data: Corpus, rng: np.random.Generator) -> State:

@@ -1,7 +1,5 @@
 """The categories of a user's items. An item in k categories counts 1/√k in each."""
 
-from functools import cached_property
-
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
@@ -10,6 +8,7 @@ from trustgraph.models.base import State
 from trustgraph.models.blend.signals.base import LINKS, LinkSignal, Signal
 from trustgraph.models.blend.signals.corpus import MEMORY, Corpus, as_table
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback, unit_rows
+from trustgraph.models.blend.tables import stored_property
 from trustgraph.sparse.csr import CSR
 
 HALF_LIVES = 0.5, 3.0, np.inf  # of a user's interest in a category, in horizons before their last item
@@ -26,7 +25,7 @@ class Category(LinkSignal):
         super().__init__(data, state)
         self._categories = unit_rows(data.interactions.categories)
 
-    @cached_property
+    @stored_property
     def table(self) -> CSR:
         dated = self.data.released is not None
         demand = self.data.demand + (0.02 if dated else 1)
@@ -47,9 +46,12 @@ class CategoryAffinity(Signal):
 
     def __init__(self, data: Corpus, state: State) -> None:
         super().__init__(data, state)
-        self._categories = categories = unit_rows(data.interactions.categories)
-        demand = np.bincount(categories.indices, categories.scaled(data.trend(MEMORY) + 1e-3).values)
-        self._shares = demand / max(demand.sum(), 1e-9)
+        self._categories = unit_rows(data.interactions.categories)
+
+    @stored_property
+    def _shares(self) -> Floats:
+        demand = np.bincount(self._categories.indices, self._categories.scaled(self.data.trend(MEMORY) + 1e-3).values)
+        return np.asarray(demand / max(demand.sum(), 1e-9))
 
     def fold_in(self, feedback: ImplicitFeedback) -> list[CSR]:
         latest = feedback.latest

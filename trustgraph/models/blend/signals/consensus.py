@@ -3,14 +3,13 @@
 That is too rare to learn from, and undated data never shows it, so a rule lifts the item after the network.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
 from trustgraph.models.blend.signals.base import PeopleSignal
 from trustgraph.models.blend.signals.corpus import RECENT, as_table
 from trustgraph.models.blend.signals.feedback import NEUTRAL, ImplicitFeedback
+from trustgraph.models.blend.tables import stored_property
 from trustgraph.sparse.csr import CSR
 
 MAJORITY = 0.55  # the share from which the lift begins
@@ -22,7 +21,7 @@ class Consensus(PeopleSignal):
 
     name, cause, weight = "consensus", "trusted", 0.1
 
-    @cached_property
+    @stored_property
     def table(self) -> CSR:
         latest = self.data.feedback.latest
         decayed = latest.decayed(RECENT)

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Mask
 from trustgraph.data.interactions import Interactions
+from trustgraph.models.base import State
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
+from trustgraph.models.blend.tables import stored_property
 from trustgraph.sparse.csr import CSR
 from trustgraph.trust.shilling.influence import Influence
 
@@ -33,12 +36,14 @@ class Corpus:
     shares: CSR  # see `Influence`
     degrees: Floats  # each user's contacts
     released: Floats | None  # each item's age in horizons, infinite if unknown; None where the ranker ignores time
+    tables: State | None = None  # see `stored_property`
+    name: ClassVar[str] = "corpus"
 
     @property
     def n_items(self) -> int:
         return self.interactions.n_items
 
-    @cached_property
+    @stored_property
     def activity(self) -> Floats:
         return self.feedback.likes.sizes()
 
@@ -53,26 +58,26 @@ class Corpus:
         """The likes that are believed enough to tell when an item was first or last wanted."""
         return self.weights >= CREDIBLE
 
-    @cached_property
+    @stored_property
     def counts(self) -> Floats:
         return self.item_sums(1.0)
 
-    @cached_property
+    @stored_property
     def liking(self) -> Floats:
         return self.item_means(self.feedback.likes.values)
 
-    @cached_property
+    @stored_property
     def rater_activity(self) -> Floats:
         return self.item_means(np.repeat(np.log1p(self.activity), self.activity))
 
-    @cached_property
+    @stored_property
     def demand(self) -> Floats:
         """How much each item is wanted now: its trend, or with no dates its count."""
         if self.released is None:
             return self.counts
         return self._decayed_count(lambda ages: (1 + ages) ** -DEMAND_POWER)
 
-    @cached_property
+    @stored_property
     def exposure(self) -> Floats:
         """The part of demand that links already hold, since a well-known item has more of them."""
         return self.counts + 0.1 if self.released is None else np.sqrt(self.counts + 1)
@@ -120,12 +125,12 @@ class Corpus:
         """Item → users, of whom the busy count for less."""
         return self.faded.filled(self.influence / np.sqrt(self.activity + 10)).transposed(self.n_items)
 
-    @cached_property
+    @stored_property
     def votes(self) -> CSR:
         """User → a sample of their likes, of which a busy user's count for less."""
         return as_table(self.feedback.positive.likes.scaled((self.activity + 10) ** -0.5))
 
-    @cached_property
+    @stored_property
     def recent_votes(self) -> CSR:
         """The same for their latest likes, as they decay."""
         latest = self.feedback.latest

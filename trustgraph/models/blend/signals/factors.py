@@ -12,6 +12,7 @@ from trustgraph.models.blend.signals.base import Signal, padded, signed_log
 from trustgraph.models.blend.signals.corpus import Corpus
 from trustgraph.models.blend.signals.feedback import ImplicitFeedback
 from trustgraph.models.blend.signals.statistics import biases_and_residuals
+from trustgraph.models.blend.tables import stored_property
 from trustgraph.sparse.csr import CSR
 lazy from trustgraph.sparse.svd import randomised_svd
 
@@ -47,10 +48,10 @@ class Taste(Factors):
 
     name, key, shrinkage = "taste", "tastes", 1e-6
 
-    def __init__(self, data: Corpus, state: State) -> None:
-        super().__init__(data, state)
+    @stored_property
+    def _table(self) -> Floats:
         norms = np.stack([np.linalg.norm(self.factors[:, :rank], axis=1) for rank in self.ranks])
-        self._table = np.concatenate([1 / (norms + 1e-6), np.log(norms + 0.1)]).T.copy()
+        return np.concatenate([1 / (norms + 1e-6), np.log(norms + 0.1)]).T.copy()
 
     @classmethod
     def build(cls, data: Corpus, rng: np.random.Generator) -> State:

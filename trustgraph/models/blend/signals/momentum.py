@@ -8,6 +8,7 @@ from trustgraph.models.base import Contribution, State
 from trustgraph.models.blend.signals.base import Signal
 from trustgraph.models.blend.signals.corpus import MEMORY, RECENT, Corpus
 from trustgraph.models.blend.signals.feedback import NEUTRAL, ImplicitFeedback
+from trustgraph.models.blend.tables import stored_property
 
 HALF_LIVES = (1 / 20, 1 / 6, 1 / 2, RECENT, MEMORY)  # in horizons; the network weighs them
 TICK = 0.05  # ages below this, in horizons, count alike
@@ -22,15 +23,19 @@ class Momentum(Signal):
 
     def __init__(self, data: Corpus, state: State) -> None:
         super().__init__(data, state)
+        self.prior, self.absent = self._table[:, 0].copy(), self._table[-1, :, None]
+
+    @stored_property
+    def _table(self) -> Floats:
+        data = self.data
         likes, last = data.feedback.likes, np.full(data.n_items, np.inf)
         np.minimum.at(last, likes.indices, np.where(data.credible, data.feedback.ages, np.inf))
         usual = np.linalg.norm(data.demand + 0.02) / np.linalg.norm(data.counts + 0.1)  # keeps scores of one size
-        self.prior = ((data.demand + 0.02) / data.exposure / usual).astype(np.float32)
+        prior = (data.demand + 0.02) / data.exposure / usual
         casual = likes.filled((1 + data.feedback.decayed(MEMORY).sums()) ** -0.5).values
         trends = [*map(data.trend, HALF_LIVES), data.trend(RECENT, casual), data.trend(1 / 2, casual), data.demand]
-        columns = self.prior, *np.log(np.add(trends, 0.05)), log_age(item_ages(data)), log_age(last)
-        self._table = np.column_stack(columns).astype(np.float32)
-        self.absent = self._table[-1, :, None]
+        columns = prior, *np.log(np.add(trends, 0.05)), log_age(item_ages(data)), log_age(last)
+        return np.column_stack(columns).astype(np.float32)
 
     def values(self, users: object, items: Indices) -> Floats:
         return self._table.take(items, axis=0).swapaxes(1, 2)
@@ -54,9 +59,9 @@ class UserRecency(Signal):
 
     name, dated = "user_recency", True
 
-    def __init__(self, data: Corpus, state: State) -> None:
-        super().__init__(data, state)
-        self._item_ages = np.minimum(item_ages(data), 2 * OLD)
+    @stored_property
+    def _item_ages(self) -> Floats:
+        return np.asarray(np.minimum(item_ages(self.data), 2 * OLD))
 
     def fold_in(self, feedback: ImplicitFeedback) -> Floats:
         latest = feedback.latest

@@ -1,7 +1,5 @@
 """Counts and means that describe an item or a user alone."""
 
-from functools import cached_property
-
 import numpy as np
 
 from trustgraph._util.arrays import Floats, Indices
@@ -9,6 +7,7 @@ from trustgraph.models.base import State
 from trustgraph.models.blend.signals.base import Signal
 from trustgraph.models.blend.signals.corpus import SHRINKAGE, Corpus
 from trustgraph.models.blend.signals.feedback import NEUTRAL, ImplicitFeedback
+from trustgraph.models.blend.tables import stored_property
 from trustgraph.sparse.csr import CSR
 
 
@@ -33,7 +32,7 @@ class ItemStatistics(Signal):
 
     name = "item_statistics"
 
-    @cached_property
+    @stored_property
     def table(self) -> Floats:
         data = self.data
         log_counts = np.log1p(data.counts + 0.1)
@@ -49,7 +48,7 @@ class Audience(ItemStatistics):
 
     name = "audience"
 
-    @cached_property
+    @stored_property
     def table(self) -> Floats:
         data, likes = self.data, self.data.feedback.likes.values
         shares = (4 * data.item_means(each) for each in (likes**2, likes == 0, likes > NEUTRAL))
