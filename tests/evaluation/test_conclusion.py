@@ -31,7 +31,8 @@ def test_a_clear_lead_is_named_with_its_size_and_its_interval():
     test = result.comparisons.iloc[0]
     assert ratings.headline == "baseline predicts ratings best."
     assert (
-        f"{test.difference:.4f} ({test.difference / result.rmse[0]:.1%}), too much to be chance" in ratings.details[1]
+        f"{test.difference:.4f} ({test.difference / result.rmse[0]:.1%}), which is unlikely to be chance"
+        in ratings.details[1]
     )
     assert f"{test.low:.4f} to {test.high:.4f}" in ratings.details[1]
     assert ratings.details[0] == f"The error (RMSE) of baseline is {result.rmse[1]:.4f}. Lower is better."
@@ -63,7 +64,7 @@ def test_trust_is_found_to_help_only_where_it_carries_taste():
 
     club = demo_community()
     assert said(club).headline == "Trust helps the predicted ratings of trust-cf."
-    assert said(club).details[-1] == "It changes nothing for baseline."
+    assert said(club).details[-1] == "Trust changes nothing for baseline."
     noise = club.ratings.assign(rating=np.random.default_rng(0).permutation(club.ratings["rating"]))
     assert not said(replace(club, ratings=noise)).headline.startswith("Trust helps")
 

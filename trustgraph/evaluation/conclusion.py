@@ -89,7 +89,7 @@ def _lead(rival: str, score: float, test: Difference | None) -> str:
     gap = f"It is ahead of {rival} by {_figure(abs(test.difference))}{share}"
     if isnan(test.low):
         return f"{gap}, on too little data to say how surely."
-    return f"{gap}, {'too much to be chance' if test.verdict == BETTER else 'which may be chance'}{_gain(test)}."
+    return f"{gap}, which {'is unlikely to' if test.verdict == BETTER else 'may'} be chance{_gain(test)}."
 
 
 def _trust_finding(result: Evaluation, goal: Goal, labels: list[str]) -> Finding:
@@ -103,7 +103,7 @@ def _trust_finding(result: Evaluation, goal: Goal, labels: list[str]) -> Finding
             unmoved.append(label)
         elif none and shuffled:
             findings.append(_effect(f"the {goal.thing} of {label}", goal, none, shuffled))
-    rest = [f"It changes nothing for {_listed(unmoved, 'and')}."] if unmoved else []
+    rest = [f"Trust changes nothing for {_listed(unmoved, 'and')}."] if unmoved else []
     if not findings:
         return Finding(f"Trust makes no difference to these models' {goal.thing}.", rest)
     first, *others = findings
