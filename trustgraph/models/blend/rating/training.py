@@ -44,6 +44,7 @@ class TrainingSet(NamedTuple):
 
 
 def learn_ratings(interactions: Interactions, influence: Influence, seed: int, factors: int) -> State:
+    release_freed_memory()  # by the stage before
     rng = np.random.default_rng(seed)
     state, examples = prepare(interactions, influence, factors, rng)
     return state | learn_network(examples, rng)
@@ -52,9 +53,11 @@ def learn_ratings(interactions: Interactions, influence: Influence, seed: int, f
 def learn_network(examples: TrainingSet, rng: np.random.Generator) -> State:
     network = train(*examples, rng)
     sample = rng.permutation(len(examples.targets))[:CALIBRATION_SIZE]
-    inputs, residuals, targets, weights = (part[sample] for part in examples)
-    output = network.output(inputs)
-    errors = np.abs(targets - output.corrections(residuals)) / output.spreads
+    errors, weights = np.empty(len(sample)), examples.weights[sample]
+    for block in pair_blocks(len(sample)):
+        inputs, residuals, targets, _ = (part[sample[block]] for part in examples)
+        output = network.output(inputs)
+        errors[block] = np.abs(targets - output.corrections(residuals)) / output.spreads
     # Conformal margin: how many spreads hold COVERAGE of the errors, counting one more, not yet seen, as the worst.
     order = np.argsort(errors)
     place = np.searchsorted(np.cumsum(weights[order]), COVERAGE * (weights.sum() + 1))
