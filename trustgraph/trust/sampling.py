@@ -51,7 +51,7 @@ def draw(chances: CSR, user_keys: Array, seed: int, first: int, count: int) -> t
     order = np.argsort(chances.indices, kind="stable")
     reverse = chances.transposed(users)
     hubs = np.argsort(-chances.sums() * reverse.sums(), kind="stable")[:HUB_CANDIDATES]
-    keys = _edge_keys(chances, user_keys, np.uint64(seed))
+    keys = edge_keys(chances, user_keys, np.uint64(seed))
     present = [np.empty((words, len(keys)), np.uint64) for _ in range(2)]  # apart, so that one can be freed
     to_hub, from_hub = np.zeros((users, words), np.uint64), np.zeros((users, words), np.uint64)
     forward = Samples(chances, present[0], live, to_hub, from_hub)
@@ -60,7 +60,7 @@ def draw(chances: CSR, user_keys: Array, seed: int, first: int, count: int) -> t
     def fill(start: int, stop: int) -> None:
         ahead, behind = new_search(users), new_search(users)
         for word in range(start, stop):
-            _sample_edges(keys, chances.values, first // WORD + word, live[word], present[0][word])
+            sample_edges(keys, chances.values, first // WORD + word, live[word], present[0][word])
             present[1][word] = present[0][word][order]
             _mark_hubs(forward, backward, word, hubs, ahead, behind)
 
@@ -75,7 +75,7 @@ def new_search(users: int, most_visits: int = 2**62) -> Search:
 
 
 @kernel
-def _edge_keys(edges: CSR, user_keys: Array, seed: np.uint64) -> Array:
+def edge_keys(edges: CSR, user_keys: Array, seed: np.uint64) -> Array:
     keys = np.empty(len(edges.indices), np.uint64)
     for user in range(len(edges.indptr) - 1):
         start = scramble(user_keys[user] ^ scramble(seed))
@@ -85,7 +85,7 @@ def _edge_keys(edges: CSR, user_keys: Array, seed: np.uint64) -> Array:
 
 
 @kernel
-def _sample_edges(keys: Array, chances: Floats, word: int, live: np.uint64, present: Array) -> None:
+def sample_edges(keys: Array, chances: Floats, word: int, live: np.uint64, present: Array) -> None:
     """Keep an edge in each sample whose uniform draw is below its chance.
 
     The 64 draws are compared with the chance one binary digit at a time, a hash to a digit, until all are decided.
