@@ -50,11 +50,27 @@ class Events(NamedTuple):
         cells = np.argsort(items.astype(np.int64) << 32 | days)
         return cls(users[cells], items[cells], days[cells], table.values[cells])
 
+    def sides(self) -> Indices:
+        mean = self.values.mean()
+        return np.asarray(np.add(self.values > mean, self.values > mean - self.values.std(), dtype=np.int32))
+
 
 def limit_bursts(events: Events, standings: Indices, weights: Floats) -> Floats:
-    """The events' weights, within the limits of each window."""
+    """The events' weights, within the limits of each window.
+
+    Low ratings are first judged as a crowd of their own, and so are middling ones. Otherwise a campaign against an item
+    would crowd out the newcomers who like it, and so take it off lists.
+    """
     if not events.days.any():
         return weights
+    weights, sides = weights.copy(), events.sides()
+    for side in range(sides.max()):
+        if len(cells := np.flatnonzero(sides == side)):
+            weights[cells] = _within_windows(Events(*(each[cells] for each in events)), standings, weights[cells])
+    return _within_windows(events, standings, weights)
+
+
+def _within_windows(events: Events, standings: Indices, weights: Floats) -> Floats:
     weights, keys = weights.copy(), events.items.astype(np.int64) << 32 | events.days
     for crowd, backing in _crowds(events, standings, weights):
         days, own, so_far = events.days[crowd], keys[crowd], np.cumsum(np.bincount(events.days, backing))
@@ -79,8 +95,7 @@ def limit_bursts(events: Events, standings: Indices, weights: Floats) -> Floats:
 def limit_totals(events: Events, standings: Indices, weights: Floats) -> Floats:
     """The same for each item's whole life, which needs no dates."""
     weights, n_items = weights.copy(), int(events.items.max()) + 1
-    mean = events.values.mean()
-    sides = np.add(events.values > mean, events.values > mean - events.values.std(), dtype=np.int32)
+    sides = events.sides()
     pools, prior = n_items * sides + events.items, PRIOR_RATINGS * np.bincount(sides, minlength=SIDES) / len(sides)
     for crowd, backing in _crowds(events, standings, weights):
         own, usual = pools[crowd], len(crowd) / backing.sum()
