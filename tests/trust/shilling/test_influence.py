@@ -131,6 +131,14 @@ def test_a_real_hit_counts_in_full(regulars, newcomers):
     assert weights.weight[weights["item"] == "hit"].min() > 0.9
 
 
+@pytest.mark.parametrize("stars", [1, 3])
+def test_a_campaign_against_an_item_does_not_silence_the_newcomers_who_like_it(stars):
+    rows = [("fan", "i200", 5), ("friend", "i200", 5), *((f"account-{number}", "i200", stars) for number in range(30))]
+    weights = weights_of(with_rows(DATED, rows))
+    assert say(weights, ["i200"]) < 1
+    assert weights.weight[weights.user.isin(["fan", "friend"])].tolist() == [1, 1]
+
+
 def test_verdicts_and_anchors_overrule_what_is_earned():
     data, _ = attacked()
     weights = weights_of(data, ["account-40"], {"account-0": VOUCHED, "u0": DISCOUNTED}).groupby("user").weight.mean()
@@ -156,7 +164,7 @@ def test_bursts_are_limited_as_the_formula_says(monkeypatch):
     monkeypatch.setattr(limits, "HEADROOM", 0)
     monkeypatch.setattr(limits, "WINDOWS", {10: limits.Limit(free=2, slack=1)})
     rng, interactions = np.random.default_rng(0), dated(UNDATED, days=150).interactions
-    events = limits.Events.of(interactions.ratings, interactions.dates)
+    events = limits.Events.of(interactions.ratings.with_values(np.ones(len(UNDATED.ratings))), interactions.dates)
     earned = ESTABLISHED * (rng.random(interactions.n_users) < 0.3)
     found, above = limits.limit_bursts(events, earned, np.ones(len(events.days))), earned[events.users] > 0
     expected = np.ones(len(found))
