@@ -6,12 +6,13 @@ WITH coalesce(toString(user),
               COLLECT { MATCH (a:User) RETURN a.id LIMIT 1 }[0]) AS user
 OPTIONAL MATCH (u:User {id: user})
 WITH user, u, null AS item  // put an id here; null picks what most of the user's trustees have rated, and the user hasn't
-WITH user, u, coalesce(toString(item), COLLECT {
+WITH user, u, item, COLLECT {
   MATCH (u)-[t:TRUSTS WHERE coalesce(t.value, 1) > 0]->(:User)-[:RATED]->(x:Item)
   WITH u, x LIMIT 1000
   WITH u, x, count(*) AS raters
   RETURN x.id ORDER BY EXISTS { (u)-[:RATED]->(x) }, raters DESC LIMIT 1
-}[0]) AS item
+} AS picked
+WITH user, u, coalesce(toString(item), picked[0]) AS item
 OPTIONAL MATCH (i:Item {id: item})
 OPTIONAL CALL (u, i) {
   MATCH p = (u)-[t:TRUSTS WHERE coalesce(t.value, 1) > 0]->(:User)-[:RATED]->(i)
