@@ -13,6 +13,7 @@ from trustgraph.evaluation.configurations import Configuration, Models
 from trustgraph.evaluation.evaluate import evaluate
 from trustgraph.evaluation.hidden_trust import inference
 from trustgraph.evaluation.result import Evaluation
+from trustgraph.evaluation.significance import ALL_PAIRS
 
 PAPER_ALPHA = 0.6
 RIVALS = ("trustwalker", "moletrust", "tidaltrust", "user-cf", "item-cf", "crbm", "baseline")
@@ -53,7 +54,7 @@ def clusters(data: Dataset, **options: Unpack[ExperimentOptions]) -> Evaluation:
     core = network_core(data)
     result = evaluate(core, models, split="leave-one-out", **options)
     tests = result.comparisons
-    result.comparisons = tests[(tests["against"] == tests["label"].map(controls)) & (tests["on"] != "all pairs")]
+    result.comparisons = tests[(tests["against"] == tests["label"].map(controls)) & (tests["on"] != ALL_PAIRS)]
     result.notes.append(
         f"The core has {len(core.user_ids):,} users, {len(core.trust):,} trust edges and {len(core.ratings):,} ratings."
     )

@@ -19,7 +19,7 @@ from trustgraph.data.dataset import Dataset, require_dataset
 from trustgraph.data.interactions import Interactions
 from trustgraph.errors import InputError
 from trustgraph.evaluation import significance, splits
-from trustgraph.evaluation.measures import mean
+from trustgraph.evaluation.measures import mean, rmse
 from trustgraph.evaluation.result import DETAILS, Evaluation, digest_of
 from trustgraph.evaluation.trials import Outcome
 from trustgraph.sparse.csr import CSR
@@ -135,7 +135,7 @@ def _answers(hidden: Hidden, estimator: Callable[..., Floats], settings: dict[st
 def _best_settings(method: Method, validation: Hidden, scheduler: Scheduler) -> dict[str, Any]:
     """Those with the lowest RMSE, of those with nearly the widest coverage: else a method could win by abstaining."""
     tried = [*map_tasks(_answers, validation, ((method.estimator, each) for each in method.choices), scheduler)]
-    errors = np.array([_rmse(each["predicted"].to_numpy() - validation.values) for each in tried])
+    errors = np.array([rmse(each["predicted"].to_numpy() - validation.values) for each in tried])
     coverages = np.array([each["covered"].mean() for each in tried])
     return method.choices[np.argmin(np.where(coverages >= NEARLY * coverages.max(), errors, np.inf))]
 
@@ -163,19 +163,15 @@ def _tables(test: Hidden, outcomes: dict[str, Outcome]) -> Evaluation:
 def _measures(values: Floats, answers: pd.DataFrame, common: Mask) -> dict[str, float]:
     predicted, covered, distrust = answers["predicted"].to_numpy(), answers["covered"].to_numpy(), values <= 0
     errors = predicted - values
-    scores = {"pairs": len(values), "rmse": _rmse(errors), "mae": mean(np.abs(errors))}
-    scores |= {"coverage": mean(covered), "covered_rmse": _rmse(errors[covered]), "common_pairs": int(common.sum())}
-    scores |= {"common_rmse": _rmse(errors[common]), "common_mae": mean(np.abs(errors[common]))}
+    scores = {"pairs": len(values), "rmse": rmse(errors), "mae": mean(np.abs(errors))}
+    scores |= {"coverage": mean(covered), "covered_rmse": rmse(errors[covered]), "common_pairs": int(common.sum())}
+    scores |= {"common_rmse": rmse(errors[common]), "common_mae": mean(np.abs(errors[common]))}
     varies = common.any() and np.ptp(predicted[common]) > significance.ROUNDING and np.ptp(values[common])
     scores["correlation"] = float(np.corrcoef(predicted[common], values[common])[0, 1]) if varies else nan
     if distrust.any():
         scores |= {"distrust_pairs": int(distrust.sum()), "distrust_auc": _auc(predicted, ~distrust)}
-        scores |= {"trust_rmse": _rmse(errors[~distrust]), "distrust_rmse": _rmse(errors[distrust])}
+        scores |= {"trust_rmse": rmse(errors[~distrust]), "distrust_rmse": rmse(errors[distrust])}
     return scores
-
-
-def _rmse(errors: Floats) -> float:
-    return float(mean(errors**2) ** 0.5)
 
 
 def _auc(scores: Floats, positive: Mask) -> float:

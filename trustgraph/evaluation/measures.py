@@ -77,7 +77,7 @@ def rating_measures(pairs: pd.DataFrame, answers: pd.DataFrame, span: float) -> 
 def _errors(errors: Floats, users: Indices) -> dict[str, float]:
     counts = np.bincount(users)
     per_user = np.bincount(users, np.abs(errors))[counts > 0] / counts[counts > 0]
-    return {"rmse": mean(errors**2) ** 0.5, "mae": mean(np.abs(errors)), "user_mae": mean(per_user)}
+    return {"rmse": rmse(errors), "mae": mean(np.abs(errors)), "user_mae": mean(per_user)}
 
 
 def liked(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
@@ -142,6 +142,10 @@ def list_measures(judged: pd.DataFrame) -> dict[str, float]:
         "novelty": judged["novelty"].dropna(),  # an empty list has none
     }
     return {name: mean(column.to_numpy()) for name, column in columns.items()}
+
+
+def rmse(errors: Floats) -> float:
+    return float(mean(errors**2) ** 0.5)
 
 
 def mean(values: Floats) -> float:
