@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 import numpy as np
 import pytest
@@ -107,7 +106,7 @@ def test_neighbour_weights_match_their_formulas(monkeypatch, cells):
     features, (users, items) = Features(interactions, state), np.divmod(np.arange(n_users * n_items), n_items)
     found = np.zeros((len(users), len(neighbours.CHANNELS), n_users))
     everyone = features.standardised(interactions.histories(np.arange(n_users)))
-    for each in chain(*features.neighbours.ratings(everyone, users, items)):
+    for each in features.neighbours.ratings(everyone, users, items):
         np.add.at(found, (each.pairs, each.channel, each.sources), each.weights)
 
     rated, trust = (

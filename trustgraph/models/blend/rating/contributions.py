@@ -1,7 +1,6 @@
 """Explaining a predicted rating. Every contribution is a term of the model's own sum."""
 
 from collections import defaultdict
-from itertools import chain
 
 import numpy as np
 
@@ -20,7 +19,7 @@ def reasons(features: Features, network: Correction, query: UserHistories, item:
     output = network.output(pair.inputs())
     shares: list[dict[int, float]] = [defaultdict(float) for _ in CHANNEL_SHRINKAGE]
     rates, expected = (output.gates / (pair.totals.masses + CHANNEL_SHRINKAGE))[0], pair.expected_values()[0]
-    for channel, _, sources, weights, values in chain(*features.neighbours.ratings(own, rows, items)):
+    for channel, _, sources, weights, values in features.neighbours.ratings(own, rows, items):
         share = shares[channels.COSINE if channel in (channels.COSINE_SQUARED, channels.COVARIANCE) else channel]
         amounts = rates[channel] * weights * (values - expected[channel])
         for source, amount in zip(sources[weights != 0].tolist(), amounts[weights != 0].tolist(), strict=True):

@@ -1,7 +1,6 @@
 """The features of (user, item) pairs, which are the MLP's inputs. Training and prediction share them."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -149,7 +148,7 @@ def channel_sums(index: NeighbourIndex, query: UserHistories, rows: Indices, ite
     if len(rows) > MOST_UNCOMPILED:
         return ChannelSums(*compiled_sums(index, query, rows, items).transpose(2, 0, 1))
     masses, weights_of, sums = np.zeros((3, len(CHANNELS), len(rows)))
-    for channel, pairs, _, weights, values in chain(*index.ratings(query, rows, items)):
+    for channel, pairs, _, weights, values in index.ratings(query, rows, items):
         np.add.at(masses[channel], pairs, np.abs(weights))
         np.add.at(weights_of[channel], pairs, weights)
         np.add.at(sums[channel], pairs, weights * values)

@@ -84,9 +84,10 @@ class NeighbourIndex:
         rows = rows.where((self._degrees[rows.indices] > 0) & self._followed[users][rows.row_indices()])
         return rows.without(distrusted) if len(distrusted.indices) else rows
 
-    def ratings(self, query: UserHistories, rows: Indices, items: Indices) -> list[Iterator[NeighbourRatings]]:
-        """The pairs' neighbour ratings, in streams that share no channel. `query` is standardised."""
-        return [self._user_based(query, rows, items), self._item_based(query, rows, items)]
+    def ratings(self, query: UserHistories, rows: Indices, items: Indices) -> Iterator[NeighbourRatings]:
+        """The pairs' neighbour ratings. `query` is standardised."""
+        yield from self._user_based(query, rows, items)
+        yield from self._item_based(query, rows, items)
 
     def first_hops(self, trust: CSR) -> tuple[CSR, Floats]:
         """The edges u → t that are followed further, and their shares of each path's weight."""
